@@ -1,0 +1,27 @@
+import { type Agent, type App, type ServeOptions, type StartOptions, serve, start } from "hawser";
+import { onTestFinished } from "vitest";
+
+const quiet = { store: ":memory:", log: () => {}, grace: 0 };
+
+/** A quiet runtime that is closed when the test ends. Closing it does not wait for writes. */
+export async function started(target: App | Agent, options: StartOptions = {}) {
+  const runtime = await start(target, { ...quiet, ...options });
+  onTestFinished(() => runtime.close());
+  return runtime;
+}
+
+/** The same, served on a free loopback port. */
+export async function served(target: App | Agent, options: ServeOptions = {}) {
+  const server = await serve(target, { ...quiet, port: 0, ...options });
+  onTestFinished(() => server.close());
+  return server;
+}
+
+/** A promise that the test resolves. */
+export function gate<T = void>(): Promise<T> & { open(value: T): void } {
+  let open: (value: T) => void = () => {};
+  const promise = new Promise<T>((resolve) => {
+    open = resolve;
+  });
+  return Object.assign(promise, { open });
+}

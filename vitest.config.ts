@@ -1,0 +1,10 @@
+import { defineConfig } from "vitest/config";
+
+export default defineConfig({
+  test: {
+    include: ["{src,test,examples}/**/*.test.ts"],
+    testTimeout: 30_000,
+    // Tests that import "hawser" get the build, loaded by Node as users' code would load it.
+    server: { deps: { external: [/\/dist\//] } },
+  },
+});
