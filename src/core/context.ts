@@ -1,0 +1,96 @@
+import type { Json, JsonObject, Stored } from "./json.ts";
+import type { Input, Message, Part, Result } from "./parts.ts";
+import type { Outcome } from "./records.ts";
+import type { Infer, Schema } from "./schema.ts";
+import type { LogLevel, Progress, TaskState, User } from "./task.ts";
+
+export const EFFECTS = ["read", "idempotent", "write"] as const;
+/** What running something again would do. Only a `"write"` is unsafe to repeat. */
+export type Effect = (typeof EFFECTS)[number];
+
+/** A tool or an agent, as a model or a client is told of it. */
+export interface ToolInfo {
+  readonly name: string;
+  readonly description: string;
+  readonly inputSchema: JsonObject;
+}
+
+/** A tool, with the types of its arguments and its data. */
+export interface Callable<Args = unknown, Data = unknown> {
+  readonly kind: "tool";
+  readonly name: string;
+  /** Exists in types only. */
+  readonly "~types"?: { args: Args; data: Data };
+}
+
+export interface Delegate {
+  readonly kind: "agent" | "remote";
+}
+
+/** An earlier turn of the conversation, as it stood when this one began. */
+export interface Turn {
+  message: Message;
+  reply: Part[];
+  state: TaskState;
+  /** How the turn's `count`th step of that name finished, if it did. */
+  outcome(name: string, count: number): Outcome | undefined;
+}
+
+export type NewArtifact = { name?: string; description?: string; metadata?: JsonObject } & (
+  | { parts: Part[] }
+  | { text: string; mediaType?: string }
+  | { data: unknown }
+  | { content: string | Uint8Array; mediaType?: string }
+);
+
+export interface StepOptions {
+  /** The default is `"write"`. */
+  effect?: Effect;
+  /** What the result depends on. If it differs on replay, the task is parked. */
+  input?: unknown;
+}
+
+/** The same in an agent, in a tool and in a step. */
+export interface Context {
+  readonly taskId: string;
+  readonly contextId: string;
+  /** The message that started the task, and its text. */
+  readonly message: Message;
+  readonly text: string;
+  /** The requests and replies of earlier turns. */
+  readonly history: Message[];
+  readonly turns: readonly Turn[];
+  /** Who is calling, if the app has `auth`. */
+  readonly user: User | undefined;
+  /** Aborts when the task is cancelled or ends, or this process stops running it. */
+  readonly signal: AbortSignal;
+  /** Differs for each step, and is the same each time that step runs. */
+  readonly idempotencyKey: string;
+
+  /** Runs `fn` and records its result or its error. Once recorded, it never runs again. */
+  step<T>(name: string, fn: (ctx: Context) => T, options?: StepOptions): Promise<Stored<Awaited<T>>>;
+  call<Args, Data>(tool: Callable<Args, Data>, ...args: object extends Args ? [Args?] : [Args]): Promise<Result<Data>>;
+  /** `byModel` says that a model chose the call, so that it needs the approvals that a model's calls need. */
+  call(name: string, args?: unknown, options?: { byModel?: boolean }): Promise<Result>;
+  /** With `stream`, the other agent's text is written as this one's while it arrives. */
+  delegate(agent: Delegate | string, input: Input, options?: { stream?: boolean }): Promise<Result>;
+  /** What `call` can reach at this moment. It is not recorded, so use it inside a step. */
+  tools(): Promise<ToolInfo[]>;
+
+  now(): number;
+  random(): number;
+  /** False in a task that had passed this point before the call was added, and true in all others. */
+  patched(id: string): boolean;
+
+  /** Pauses until a person answers. Throws `RefusedError` if they decline. */
+  ask(question: string | { message: string; schema?: undefined }): Promise<string>;
+  ask<const S extends Schema>(question: { message: string; schema: S }): Promise<Infer<S>>;
+  sleep(ms: number): Promise<void>;
+
+  /** Streams text of the reply. A draft is replaced by the next step's draft. */
+  write(text: string, options?: { draft?: boolean }): void;
+  artifact(artifact: NewArtifact): void;
+  progress(progress: string | Progress): void;
+  /** Goes to the journal, for the operator. Remote callers do not see it. */
+  log(message: string, options?: { level?: LogLevel; data?: Json }): void;
+}

@@ -1,0 +1,35 @@
+export type ErrorCode = "invalid" | "not-found" | "finished" | "conflict" | "unavailable";
+
+/** A request that Hawser turns down. Its message is written for the caller, so every edge may show it. */
+export class HawserError extends Error {
+  override name = "HawserError";
+  readonly code: ErrorCode;
+
+  constructor(code: ErrorCode, message: string, options?: ErrorOptions) {
+    super(message, options);
+    this.code = code;
+  }
+}
+
+/** A person refused an approval or declined a question. */
+export class RefusedError extends Error {
+  override name = "RefusedError";
+}
+
+/** Throw this from a write whose request may have arrived although no reply did. The task then asks a person. */
+export class UnknownOutcomeError extends Error {
+  override name = "UnknownOutcomeError";
+}
+
+export function messageOf(error: unknown): string {
+  if (error instanceof AggregateError && !error.message) return error.errors.map(messageOf).join("; ");
+  if (typeof error !== "object" || error === null) return String(error);
+  return "message" in error && typeof error.message === "string" ? error.message : "Unknown error";
+}
+
+/** The error and each `cause` beneath it. */
+export function causesOf(error: unknown): Error[] {
+  const causes: Error[] = [];
+  for (let at = error; at instanceof Error && !causes.includes(at); at = at.cause) causes.push(at);
+  return causes;
+}

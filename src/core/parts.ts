@@ -1,0 +1,103 @@
+import { copyJson, isObject, type Json, type JsonObject, toJson } from "./json.ts";
+
+interface PartBase {
+  name?: string;
+  mediaType?: string;
+  metadata?: JsonObject;
+}
+export interface TextPart extends PartBase {
+  type: "text";
+  text: string;
+}
+export interface DataPart extends PartBase {
+  type: "data";
+  data: Json;
+}
+export type FilePart = PartBase & { type: "file" } & (
+    | { base64: string; url?: undefined }
+    | { url: string; base64?: undefined }
+  );
+export type Part = TextPart | DataPart | FilePart;
+
+export interface Message {
+  id: string;
+  role: "user" | "agent";
+  parts: Part[];
+  metadata?: JsonObject;
+}
+
+export interface Artifact {
+  id: string;
+  name?: string;
+  description?: string;
+  parts: Part[];
+  metadata?: JsonObject;
+}
+
+/** What may be sent to an agent. An object that is not a part is sent as a data part. */
+export type Input = string | Part | Part[] | object;
+
+/** What a call gave back, in the form that the journal keeps. */
+export interface Output {
+  /** The reply, apart from its artifacts. */
+  parts: Part[];
+  artifacts: Artifact[];
+}
+
+export interface Result<Data = unknown> {
+  /** The text parts, a line apart. With none, the JSON of `data`. */
+  text: string;
+  /** The value of the last data part. */
+  data: Data;
+  /** Every part, those of the artifacts included. */
+  parts: Part[];
+  artifacts: Artifact[];
+}
+
+/** Makes a file part from text or bytes. */
+export function file(options: { name?: string; mediaType?: string; content: string | Uint8Array }): FilePart {
+  const { content, ...rest } = options;
+  return { type: "file", ...rest, base64: Buffer.from(content).toString("base64") };
+}
+
+const SHARED_KEYS = new Set(["type", "name", "mediaType", "metadata"]);
+
+/** Strict, so that data which merely resembles a part stays data. */
+function isPart(value: unknown): value is Part {
+  if (!isObject(value) || typeof value.type !== "string") return false;
+  const own = Object.keys(value).filter((key) => !SHARED_KEYS.has(key) && value[key] !== undefined);
+  const [key] = own;
+  if (own.length !== 1 || key === undefined) return false;
+  if (typeof (value.name ?? "") !== "string" || typeof (value.mediaType ?? "") !== "string") return false;
+  if (value.type === "data") return key === "data";
+  if (typeof value[key] !== "string") return false;
+  return value.type === "text" ? key === "text" : value.type === "file" && (key === "base64" || key === "url");
+}
+
+/** Reads what user code gave: a string is text, parts are parts, nothing is nothing, and the rest is data. */
+export function toParts(value: unknown, what: string): Part[] {
+  if (typeof value === "string") return [{ type: "text", text: value }];
+  const items: unknown[] = Array.isArray(value) ? value : [value];
+  if (items.length > 0 && items.every(isPart)) return copyJson(items, what);
+  const data = toJson(value, what);
+  return data === undefined ? [] : [{ type: "data", data }];
+}
+
+export function textOf(parts: readonly Part[]): string {
+  let text: string | undefined;
+  for (const part of parts) {
+    if (part.type === "text") text = text === undefined ? part.text : `${text}\n${part.text}`;
+  }
+  return text ?? "";
+}
+
+export function partsOf(artifacts: readonly Artifact[]): Part[] {
+  return artifacts.flatMap((artifact) => artifact.parts);
+}
+
+export function toResult({ parts: own, artifacts }: Output): Result {
+  const parts = [...own, ...partsOf(artifacts)];
+  const data = parts.findLast((part) => part.type === "data")?.data;
+  const text = data === undefined || parts.some((part) => part.type === "text") ? textOf(parts) : JSON.stringify(data);
+  return { text, data, parts, artifacts };
+}

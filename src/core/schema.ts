@@ -1,0 +1,95 @@
+import { createRequire } from "node:module";
+import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/spec";
+import type { Ajv, ValidateFunction } from "ajv";
+import type { JsonObject } from "./json.ts";
+
+export type JsonSchema = { readonly [keyword: string]: unknown };
+/** Any Standard Schema (Zod, Valibot, ArkType and others), or plain JSON Schema. */
+export type Schema = StandardSchemaV1 | JsonSchema;
+
+/** The type that a schema gives once it has checked a value. */
+export type Infer<S> = S extends StandardSchemaV1 ? StandardSchemaV1.InferOutput<S> : FromJsonSchema<S>;
+/** The type that a schema accepts. */
+export type InferInput<S> = S extends StandardSchemaV1 ? StandardSchemaV1.InferInput<S> : FromJsonSchema<S>;
+
+type Primitives = { string: string; number: number; integer: number; boolean: boolean; null: null };
+type RequiredKeys<S> = S extends { required: readonly (infer K)[] } ? K : never;
+type Flat<T> = { [K in keyof T]: T[K] };
+type FromProperties<P, R> = Flat<
+  { -readonly [K in keyof P & R]: FromJsonSchema<P[K]> } & { [K in Exclude<keyof P, R>]?: FromJsonSchema<P[K]> }
+>;
+type FromJsonSchema<S> = S extends { enum: readonly (infer V)[] }
+  ? V
+  : S extends { type: infer T extends keyof Primitives }
+    ? Primitives[T]
+    : S extends { type: "array" }
+      ? (S extends { items: infer I } ? FromJsonSchema<I> : unknown)[]
+      : S extends { properties: infer P }
+        ? FromProperties<P, RequiredKeys<S>>
+        : S extends { type: "object" }
+          ? Record<string, unknown>
+          : unknown;
+
+export type Checked = { value: unknown; problem?: undefined } | { problem: string };
+
+function isStandard(schema: Schema): schema is StandardSchemaV1 {
+  return "~standard" in schema;
+}
+
+/** The schema as JSON Schema, or nothing if its library cannot say. */
+export function jsonSchemaOf(schema: Schema): JsonObject | undefined {
+  if (!isStandard(schema)) return schema as JsonObject;
+  const { jsonSchema } = schema["~standard"] as Partial<StandardJSONSchemaV1.Props>;
+  const json = jsonSchema?.input({ target: "draft-2020-12", libraryOptions: { unrepresentable: "any" } });
+  if (!json) return undefined;
+  const { $schema: _, ...rest } = json;
+  return rest as JsonObject;
+}
+
+export function check(schema: Schema, value: unknown): Checked | Promise<Checked> {
+  if (!isStandard(schema)) return checkJson(schema, value);
+  const result = schema["~standard"].validate(value);
+  return result instanceof Promise ? result.then(fromStandard) : fromStandard(result);
+}
+
+function fromStandard(result: StandardSchemaV1.Result<unknown>): Checked {
+  return result.issues ? { problem: describeIssues(result.issues) } : result;
+}
+
+export function describeIssues(issues: readonly StandardSchemaV1.Issue[]): string {
+  const lines = issues.slice(0, 5).map(({ path = [], message }) => {
+    const at = path.map((segment) => String(typeof segment === "object" ? segment.key : segment)).join(".");
+    return at ? `${at}: ${message}` : message;
+  });
+  return lines.join("; ");
+}
+
+const validators = new WeakMap<JsonSchema, ValidateFunction>();
+
+export function checkJson(schema: JsonSchema, value: unknown): Checked {
+  let validate = validators.get(schema);
+  if (!validate) {
+    validate = compile(schema);
+    validators.set(schema, validate);
+  }
+  if (validate(value)) return { value };
+  const issues = (validate.errors ?? []).map(({ instancePath, message = "is invalid", params }) => {
+    const detail = params.allowedValues ?? params.additionalProperty;
+    return {
+      path: instancePath.split("/").slice(1),
+      message: detail === undefined ? message : `${message} (${JSON.stringify(detail)})`,
+    };
+  });
+  return { problem: describeIssues(issues) };
+}
+
+const require = createRequire(import.meta.url);
+
+/** Ajv keeps all that it compiles, so each schema gets an instance that is collected with it. */
+function compile(schema: JsonSchema): ValidateFunction {
+  const dialect = /draft-0[4-7]/.test(String(schema.$schema)) ? "ajv" : "ajv/dist/2020.js";
+  const Validator = require(dialect) as typeof Ajv;
+  const ajv = new Validator({ strict: false, meta: false, validateSchema: false, logger: false });
+  (require("ajv-formats") as (ajv: Ajv) => void)(ajv);
+  return ajv.compile({ ...schema, $async: false });
+}

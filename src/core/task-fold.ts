@@ -1,0 +1,123 @@
+import type { Artifact, Message } from "./parts.ts";
+import { type Question, questionParts } from "./question.ts";
+import type { CreatedRecord, JournalRecord } from "./records.ts";
+import { Reply } from "./reply.ts";
+import { REPLY_ID, type Status, type Task, type TaskEvent, type TaskState } from "./task.ts";
+
+/** What callers may see of a task, as a fold of its records. */
+export class TaskFold {
+  readonly created: CreatedRecord;
+  revision = 0;
+  updatedAt: number;
+  /** Replaced on each change, so that a status can share it. */
+  questions: Question[] = [];
+  reply: Reply | undefined;
+  #phase: TaskState = "submitted";
+  #parked: string | undefined;
+  #note: string | undefined;
+  #error: string | undefined;
+  readonly #artifacts = new Map<string, Artifact>();
+  readonly #history: Message[];
+
+  constructor(created: CreatedRecord) {
+    this.created = created;
+    this.updatedAt = created.at;
+    this.#history = [created.message];
+  }
+
+  static of(records: readonly JournalRecord[]): TaskFold {
+    const fold = new TaskFold(records[0] as CreatedRecord);
+    for (const record of records) fold.apply(record);
+    return fold;
+  }
+
+  get state(): TaskState {
+    if (this.#parked !== undefined) return "parked";
+    if (this.questions.length === 0) return this.#phase;
+    return this.questions.some(({ kind }) => kind === "auth") ? "auth-required" : "input-required";
+  }
+
+  get status(): Status {
+    const { state, questions, revision, updatedAt } = this;
+    return { state, questions, note: this.#note, error: this.#parked ?? this.#error, revision, updatedAt };
+  }
+
+  /** A snapshot, which later records do not change. */
+  get task(): Task {
+    const { id, contextId, kind, name, user, at: createdAt } = this.created;
+    const { state, questions, note, error, revision, updatedAt } = this.status;
+    const artifacts: Artifact[] = [];
+    for (const artifact of this.#artifacts.values()) {
+      if (artifact.id !== REPLY_ID) artifacts.push(artifact);
+      else if (this.reply?.text) artifacts.push({ id: REPLY_ID, parts: [{ type: "text", text: this.reply.text }] });
+    }
+    const history = this.#history.slice();
+    // biome-ignore format: a spread here is several times slower
+    return { id, contextId, kind, name, user, state, questions, note, error, artifacts, history, revision, createdAt, updatedAt };
+  }
+
+  hasMessage(id: string): boolean {
+    return this.#history.some((message) => message.id === id);
+  }
+
+  /** Gives the record's event, if it is output. A change of status shows in `revision`. */
+  apply(record: JournalRecord): TaskEvent | undefined {
+    switch (record.type) {
+      case "text": {
+        this.reply ??= new Reply();
+        const first = this.reply.text === "";
+        if (first) this.#artifacts.set(REPLY_ID, { id: REPLY_ID, parts: [] });
+        const replace = this.reply.apply(record) || first;
+        return { type: "text", text: replace ? this.reply.text : record.text, replace };
+      }
+      case "artifact":
+        this.#artifacts.set(record.artifact.id, record.artifact);
+        return { type: "artifact", artifact: record.artifact };
+      case "progress": {
+        const { at, message, done, total } = record;
+        if (this.state === "working") this.#note = message;
+        return { type: "progress", at, message, done, total };
+      }
+      case "log":
+        return { type: "log", level: record.level, message: record.message, data: record.data };
+      case "began":
+        this.#phase = "working";
+        break;
+      case "parked":
+        this.#parked = record.reason;
+        break;
+      case "unparked":
+        this.#parked = undefined;
+        break;
+      case "asked":
+        this.questions = [...this.questions, record.question];
+        break;
+      case "withdrawn":
+        this.questions = this.questions.filter(({ id }) => id !== record.id);
+        break;
+      case "answered": {
+        const parts = questionParts(this.questions, this.#note);
+        this.#history.push({ id: statusMessageId(this.created.id, this.revision), role: "agent", parts });
+        this.#history.push(record.message);
+        this.questions = this.questions.filter(({ id }) => !Object.hasOwn(record.answers, id));
+        break;
+      }
+      case "ended":
+        this.#phase = record.state;
+        this.#error = record.error;
+        this.#parked = undefined;
+        this.questions = [];
+        break;
+      default:
+        return undefined;
+    }
+    this.#note = record.type === "answered" ? record.problem : undefined;
+    this.updatedAt = record.at;
+    this.revision++;
+    return undefined;
+  }
+}
+
+export function statusMessageId(taskId: string, revision: number): string {
+  return `${taskId}.${revision}`;
+}

@@ -1,0 +1,77 @@
+import type { Json } from "./json.ts";
+import type { Artifact, Message } from "./parts.ts";
+import type { Question } from "./question.ts";
+
+export const TASK_STATES = [
+  "submitted",
+  "working",
+  "input-required",
+  "auth-required",
+  "parked",
+  "completed",
+  "failed",
+  "canceled",
+  "rejected",
+] as const;
+export type TaskState = (typeof TASK_STATES)[number];
+
+export interface User {
+  id: string;
+  scopes: string[];
+}
+
+export interface Status {
+  state: TaskState;
+  questions: Question[];
+  /** The latest progress message, or why the last answer was not taken. */
+  note?: string;
+  /** Why the task failed or is parked. */
+  error?: string;
+  /** Counts the changes of status. */
+  revision: number;
+  updatedAt: number;
+}
+
+export interface Task extends Status {
+  id: string;
+  /** The conversation that this task is a turn of. */
+  contextId: string;
+  kind: "agent" | "tool";
+  /** The agent or the tool that runs. */
+  name: string;
+  user?: User;
+  artifacts: Artifact[];
+  /** The request, then each pause and its answer. */
+  history: Message[];
+  createdAt: number;
+}
+
+export interface Progress {
+  message?: string;
+  done?: number;
+  total?: number;
+}
+
+export type LogLevel = "debug" | "info" | "warning" | "error";
+
+export type TaskEvent =
+  | ({ type: "status" } & Status)
+  /** Text of the reply. With `replace`, it stands in for all the text before it. */
+  | { type: "text"; text: string; replace: boolean }
+  | { type: "artifact"; artifact: Artifact }
+  | ({ type: "progress"; at: number } & Progress)
+  | { type: "log"; level: LogLevel; message: string; data?: Json };
+
+/** The id of the artifact that holds streamed text. */
+export const REPLY_ID = "reply";
+/** The id of the artifact that holds a returned value. */
+export const RESULT_ID = "result";
+
+export function isFinal(state: TaskState): boolean {
+  return state === "completed" || state === "failed" || state === "canceled" || state === "rejected";
+}
+
+/** Whether the task is over, or cannot go on without a person. */
+export function isSettled(state: TaskState): boolean {
+  return state !== "submitted" && state !== "working";
+}

@@ -1,0 +1,156 @@
+import { realpathSync } from "node:fs";
+import type { StatementSyncInstance } from "@photostructure/sqlite";
+import { newId } from "../../core/ids.ts";
+import { type Deferred, deferred } from "../../core/promises.ts";
+import type { JournalRecord } from "../../core/records.ts";
+import type { Append, Appended, Command, Filter, Header, Store, Summary } from "../store.ts";
+import { type Database, openDatabase } from "./database.ts";
+import { Owners } from "./owners.ts";
+import { WriteThread } from "./write-thread.ts";
+import { prepareWrites, type Write } from "./writes.ts";
+
+const SUMMARY = `
+  SELECT id, app, name, user, context AS contextId, state, length, created_at AS createdAt, updated_at AS updatedAt,
+    owner IS NOT NULL OR coalesce(wake_at <= unixepoch('subsec') * 1000, 0) AS active
+  FROM tasks`;
+const DUE_AT_ONCE = 1000;
+
+/** Reads on the calling thread, where WAL mode never makes them wait. */
+export class SqliteStore implements Store {
+  readonly #owner = newId();
+  readonly #db: Database;
+  readonly #owners: Owners | undefined;
+  readonly #writer: Pick<WriteThread, "writeAll" | "close">;
+  readonly #statements = new Map<string, StatementSyncInstance>();
+  #queued: { write: Write; done: Deferred<unknown> }[] = [];
+
+  constructor(path: string) {
+    this.#db = openDatabase(path);
+    if (path === ":memory:") {
+      const writeAll = prepareWrites(this.#db, this.#owner);
+      this.#writer = { writeAll: async (writes) => writeAll(writes), close: async () => {} };
+    } else {
+      const real = realpathSync(path);
+      this.#owners = new Owners(this.#db, real, this.#owner);
+      this.#writer = new WriteThread(real, this.#owner);
+    }
+  }
+
+  append(appends: Append[]): Promise<Appended[]> {
+    return this.#write({ op: "append", appends });
+  }
+
+  async claim(id: string): Promise<number | undefined> {
+    const row = this.#sql("SELECT owner, epoch FROM tasks WHERE id = ?").get(id);
+    if (!row || (row.owner !== null && row.owner !== this.#owner && this.#isAlive(row.owner))) return undefined;
+    return (await this.#write({ op: "claim", id, epoch: row.epoch })) ? row.epoch + 1 : undefined;
+  }
+
+  async summary(id: string): Promise<Summary | undefined> {
+    return this.#summaries("WHERE id = ?", id)[0];
+  }
+
+  async records(id: string, from = 0): Promise<JournalRecord[]> {
+    const rows = this.#sql(`
+      SELECT json FROM tasks JOIN records ON position >= (n << 30) + ? AND position < (n + 1) << 30
+      WHERE id = ? ORDER BY position`).all(from, id);
+    return rows.flatMap((row) => JSON.parse(row.json) as JournalRecord[]);
+  }
+
+  async findByKey({ app, name, user, key }: Required<Omit<Header, "contextId">>): Promise<string | undefined> {
+    const find = this.#sql("SELECT id FROM tasks WHERE key = ? AND user = ? AND name = ? AND app = ?");
+    return find.get(key, user, name, app)?.id;
+  }
+
+  async conversation({ app, name, user, contextId }: Header): Promise<Summary[]> {
+    const where = "WHERE context = ? AND user = ? AND name = ? AND app = ? ORDER BY n";
+    return this.#summaries(where, contextId, user, name, app);
+  }
+
+  async list({ app, state, limit }: Filter): Promise<Summary[]> {
+    // SQLite uses a partial index only where the query spells out its condition.
+    const inState = state === "parked" ? "state = 'parked'" : "state = coalesce(?2, state)";
+    const where = `WHERE app = coalesce(?1, app) AND ${inState} ORDER BY updated_at DESC, n DESC LIMIT ?3`;
+    return this.#summaries(where, app ?? null, state ?? null, limit);
+  }
+
+  async due(app: string): Promise<string[]> {
+    const dead: string[] = [];
+    const nextOwner = this.#sql("SELECT min(owner) AS owner FROM tasks WHERE owner > ?");
+    for (let { owner } = nextOwner.get(""); owner !== null; { owner } = nextOwner.get(owner)) {
+      if (!this.#isAlive(owner)) dead.push(owner);
+    }
+    const rows = this.#sql(`
+      SELECT n, id FROM tasks INDEXED BY tasks_wake WHERE app = ?1 AND wake_at <= ?2
+      UNION ALL
+      SELECT n, id FROM tasks INDEXED BY tasks_owner
+      WHERE owner IN (SELECT value FROM json_each(?3)) AND owner IS NOT NULL AND app = ?1
+      LIMIT ${DUE_AT_ONCE}`).all(app, Date.now(), JSON.stringify(dead));
+    return rows.sort((a, b) => a.n - b.n).map((row) => row.id);
+  }
+
+  async grown(lengths: [string, number][]): Promise<string[]> {
+    const rows = this.#sql(`
+      SELECT tasks.id FROM json_each(?) AS seen JOIN tasks ON tasks.id = seen.value ->> 0
+      WHERE tasks.length > seen.value ->> 1`).all(JSON.stringify(lengths));
+    return rows.map((row) => row.id);
+  }
+
+  async post({ id, record }: Command): Promise<void> {
+    await this.#write({ op: "post", id, json: JSON.stringify(record) });
+  }
+
+  async takeCommands(): Promise<Command[]> {
+    const any = this.#sql("SELECT 1 FROM commands CROSS JOIN tasks ON id = task WHERE owner = ? LIMIT 1");
+    if (!any.get(this.#owner)) return [];
+    const rows = await this.#write<{ task: string; json: string }[]>({ op: "take" });
+    return rows.map(({ task, json }) => ({ id: task, record: JSON.parse(json) as Command["record"] }));
+  }
+
+  async close(): Promise<void> {
+    if (!this.#db.isOpen) return;
+    this.#flush();
+    await this.#writer.close();
+    this.#owners?.close();
+    this.#db.close();
+  }
+
+  #isAlive(owner: string): boolean {
+    return this.#owners?.isAlive(owner) ?? true;
+  }
+
+  #sql(sql: string): StatementSyncInstance {
+    let statement = this.#statements.get(sql);
+    if (!statement) {
+      statement = this.#db.prepare(sql);
+      this.#statements.set(sql, statement);
+    }
+    return statement;
+  }
+
+  #summaries(where: string, ...values: unknown[]): Summary[] {
+    const rows = this.#sql(`${SUMMARY} ${where}`).all(...values);
+    return rows.map((row) => ({ ...row, active: row.active === 1 }));
+  }
+
+  /** Writes that are asked for together, such as the claims at start, share a transaction. */
+  #write<T>(write: Write): Promise<T> {
+    const done = deferred<unknown>();
+    if (this.#queued.push({ write, done }) === 1) queueMicrotask(() => this.#flush());
+    return done.promise as Promise<T>;
+  }
+
+  #flush(): void {
+    const queued = this.#queued;
+    if (queued.length === 0) return;
+    this.#queued = [];
+    this.#writer.writeAll(queued.map(({ write }) => write)).then(
+      (results) => {
+        for (const [index, { done }] of queued.entries()) done.resolve(results[index]);
+      },
+      (error) => {
+        for (const { done } of queued) done.reject(error);
+      },
+    );
+  }
+}

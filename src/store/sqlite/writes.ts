@@ -1,0 +1,53 @@
+import type { Append, Appended } from "../store.ts";
+import { type Database, transaction } from "./database.ts";
+
+export type Write =
+  | { op: "append"; appends: Append[] }
+  | { op: "claim"; id: string; epoch: number }
+  | { op: "post"; id: string; json: string }
+  | { op: "take" };
+
+export type WriteAll = (writes: Write[]) => unknown[];
+
+/** Gives a function that makes any number of writes in one transaction, and so with one sync. */
+export function prepareWrites(db: Database, owner: string): WriteAll {
+  const insertTask = db.prepare(`
+    INSERT INTO tasks (id, app, name, user, context, key, state, length, owner, epoch, wake_at, created_at, updated_at)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+    ON CONFLICT DO NOTHING`);
+  const updateTask = db.prepare(`
+    UPDATE tasks SET state = ?, length = ?, owner = ?, wake_at = ?, updated_at = ?
+    WHERE id = ? AND epoch = ? AND owner = ?`);
+  const insertRecords = db.prepare("INSERT INTO records SELECT (n << 30) + ?, ? FROM tasks WHERE id = ?");
+  const claim = db.prepare("UPDATE tasks SET owner = ?, epoch = epoch + 1, wake_at = NULL WHERE id = ? AND epoch = ?");
+  const post = db.prepare("INSERT OR IGNORE INTO commands VALUES (?, ?)");
+  const take = db.prepare(`
+    DELETE FROM commands WHERE (SELECT coalesce(owner, ?1) = ?1 FROM tasks WHERE id = task) RETURNING task, json`);
+
+  function append({ id, header, epoch, from, to, json, state, updatedAt: at, release }: Append): Appended {
+    const holder = release ? null : owner;
+    const wakeAt = release?.wakeAt ?? null;
+    if (header) {
+      const { app, name, user, contextId, key = null } = header;
+      const { changes } = insertTask.run(id, app, name, user, contextId, key, state, to, holder, epoch, wakeAt, at, at);
+      if (changes === 0) return "duplicate";
+    } else if (updateTask.run(state, to, holder, wakeAt, at, id, epoch, owner).changes === 0) return "fenced";
+    if (to > from) insertRecords.run(from, json, id);
+    return "ok";
+  }
+
+  function apply(write: Write): unknown {
+    switch (write.op) {
+      case "append":
+        return write.appends.map(append);
+      case "claim":
+        return claim.run(owner, write.id, write.epoch).changes === 1;
+      case "post":
+        return post.run(write.id, write.json).changes;
+      case "take":
+        return take.all(owner);
+    }
+  }
+
+  return (writes) => transaction(db, () => writes.map(apply));
+}
