@@ -1,0 +1,66 @@
+import { RefusedError } from "../core/errors.ts";
+import { fingerprint } from "../core/ids.ts";
+import { isObject, type Json, toJson } from "../core/json.ts";
+import { type Output, toParts } from "../core/parts.ts";
+import { approvalQuestion } from "../core/question.ts";
+import type { Agent, RemoteAgent, Tool } from "./definitions.ts";
+import { Delegation } from "./delegation.ts";
+import type { Step, StepSpec } from "./step.ts";
+
+/** The name of the step that calls a tool. */
+export function callStepName(tool: string): string {
+  return `call:${tool}`;
+}
+
+/** What a call gave, when a person counts it as done. */
+export function outputFromAnswer(value: Json | undefined): Output {
+  return { parts: toParts(value, "The answer"), artifacts: [] };
+}
+
+/** A call as a step. A name is looked up only if the call has to run, so replay needs no server. */
+export function callSpec(tool: Tool | string, args: Json, byModel: boolean): StepSpec<Output> {
+  const name = typeof tool === "string" ? tool : tool.name;
+  return {
+    name: callStepName(name),
+    input: args,
+    label: `The call to ${name}`,
+    fromAnswer: outputFromAnswer,
+    async body(step) {
+      const found = typeof tool === "string" ? await step.run.program.find(step.run.kit, name) : tool;
+      return found.kind === "tool" ? callTool(step, found, args, byModel) : callAgent(step, name, found, args);
+    },
+  };
+}
+
+async function callTool(step: Step, tool: Tool, args: Json, byModel: boolean): Promise<Output> {
+  const checked = await tool.check(toJson(args, "The arguments") as Json);
+  if (checked.problem !== undefined) throw new Error(`Invalid arguments for ${tool.name}: ${checked.problem}`);
+  const needed = tool.needsApproval && (await tool.needsApproval(checked.value, step.context, byModel));
+  // An approval that was asked for stands, even if the rule has changed since.
+  if (needed || step.entry?.asked.some(({ slot }) => slot.startsWith("approval:"))) {
+    await approve(step, tool.name, shown(checked.value, args));
+  }
+  return tool.invoke(step, checked.value);
+}
+
+/** The arguments as the tool will get them, with defaults added and unknown keys gone, if JSON can say that. */
+function shown(parsed: unknown, given: Json): Json {
+  try {
+    return toJson(parsed, "The arguments") ?? given;
+  } catch {
+    return given;
+  }
+}
+
+async function approve(step: Step, tool: string, args: Json): Promise<void> {
+  const slot = `approval:${fingerprint(args)}`;
+  step.withdraw(step.openQuestions.filter((asked) => asked.slot !== slot && asked.slot.startsWith("approval:")));
+  const answer = await step.ask(slot, approvalQuestion(tool, args));
+  if (answer !== true) throw new RefusedError(`The call to ${tool} was refused`);
+}
+
+function callAgent(step: Step, name: string, agent: Agent | RemoteAgent, args: Json): Promise<Output> {
+  const message = isObject(args) ? args.message : undefined;
+  if (typeof message !== "string") throw new Error(`Invalid arguments for ${name}: message must be a string`);
+  return new Delegation(step, agent).run([{ type: "text", text: message }]);
+}

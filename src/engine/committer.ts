@@ -1,0 +1,53 @@
+import { HawserError, messageOf } from "../core/errors.ts";
+import type { Logger } from "../core/log.ts";
+import type { Append, Appended, Store } from "../store/store.ts";
+
+export interface Committable {
+  /** Gives what is waiting to be written, if anything is. */
+  take(): Append | undefined;
+  settle(result: Appended | Error): void;
+}
+
+/** Group commit: whatever any task appends during one commit shares the next. */
+export class Committer {
+  readonly #store: Store;
+  readonly #log: Logger;
+  #dirty = new Set<Committable>();
+  #busy = false;
+
+  constructor(store: Store, log: Logger) {
+    this.#store = store;
+    this.#log = log;
+  }
+
+  schedule(journal: Committable): void {
+    this.#dirty.add(journal);
+    if (this.#busy) return;
+    this.#busy = true;
+    setImmediate(this.#commit);
+  }
+
+  readonly #commit = async (): Promise<void> => {
+    const journals: Committable[] = [];
+    const appends: Append[] = [];
+    for (const journal of this.#dirty) {
+      const append = journal.take();
+      if (!append) continue;
+      journals.push(journal);
+      appends.push(append);
+    }
+    this.#dirty = new Set();
+    let results: Appended[] | Error;
+    try {
+      results = appends.length > 0 ? await this.#store.append(appends) : [];
+    } catch (cause) {
+      this.#log("error", `The store could not be written: ${messageOf(cause)}`);
+      results = new HawserError("unavailable", "The store could not be written. Try again later.", { cause });
+    }
+    for (const [index, journal] of journals.entries()) {
+      journal.settle(results instanceof Error ? results : (results[index] as Appended));
+    }
+    this.#busy = this.#dirty.size > 0;
+    if (this.#busy) setImmediate(this.#commit);
+  };
+}

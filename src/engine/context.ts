@@ -1,0 +1,222 @@
+import { AsyncLocalStorage } from "node:async_hooks";
+import {
+  type Callable,
+  type Context,
+  type Delegate,
+  EFFECTS,
+  type NewArtifact,
+  type StepOptions,
+  type ToolInfo,
+  type Turn,
+} from "../core/context.ts";
+import { RefusedError } from "../core/errors.ts";
+import { copyJson, type Json, type JsonObject, type Stored, toJson } from "../core/json.ts";
+import { file, type Input, type Message, type Part, type Result, textOf, toParts, toResult } from "../core/parts.ts";
+import { handled } from "../core/promises.ts";
+import { TEXT_SCHEMA } from "../core/question.ts";
+import { check, jsonSchemaOf, type Schema } from "../core/schema.ts";
+import type { LogLevel, Progress, User } from "../core/task.ts";
+import { callSpec, outputFromAnswer } from "./calls.ts";
+import { toHistory, toTurn } from "./conversation.ts";
+import type { Agent, RemoteAgent, Tool } from "./definitions.ts";
+import { Delegation } from "./delegation.ts";
+import type { Step } from "./step.ts";
+
+const current = new AsyncLocalStorage<Step>();
+
+/** Runs user code as the body of a step. A context that it captured from outside then belongs to this step too. */
+export function inside<T>(step: Step, body: (ctx: Context) => T): T {
+  return step.parent ? current.run(step, body, step.context) : body(step.context);
+}
+
+/** The methods are bound, so that users can take them apart: `async run({ step, ask })`. */
+export class StepContext implements Context {
+  readonly #own: Step;
+  #message: Message | undefined;
+  #turns: Turn[] | undefined;
+  #history: Message[] | undefined;
+
+  constructor(step: Step) {
+    this.#own = step;
+  }
+
+  get #step(): Step {
+    const step = current.getStore();
+    return step?.run === this.#own.run ? step : this.#own;
+  }
+
+  get taskId(): string {
+    return this.#own.run.id;
+  }
+
+  get contextId(): string {
+    return this.#own.run.ledger.task.created.contextId;
+  }
+
+  get message(): Message {
+    this.#message ??= copyJson(this.#own.run.ledger.task.created.message);
+    return this.#message;
+  }
+
+  get text(): string {
+    return textOf(this.#own.run.ledger.task.created.message.parts);
+  }
+
+  get turns(): readonly Turn[] {
+    this.#turns ??= this.#own.run.earlierTurns.map(toTurn);
+    return this.#turns;
+  }
+
+  get history(): Message[] {
+    this.#history ??= toHistory(this.turns);
+    return this.#history;
+  }
+
+  get user(): User | undefined {
+    return copyJson(this.#own.run.ledger.task.created.user);
+  }
+
+  get signal(): AbortSignal {
+    return this.#own.run.signal;
+  }
+
+  get idempotencyKey(): string {
+    return this.#step.idempotencyKey;
+  }
+
+  get step(): Context["step"] {
+    return <T>(name: string, fn: (ctx: Context) => T, { effect = "write", input }: StepOptions = {}) => {
+      if (typeof name !== "string" || typeof fn !== "function") throw new TypeError("Use ctx.step(name, function)");
+      if (!EFFECTS.includes(effect)) throw new TypeError(`The effect of step "${name}" must be ${EFFECTS.join(", ")}`);
+      return this.#step.child({
+        name,
+        input: toJson(input, `The input of step "${name}"`),
+        async body(step) {
+          await step.enter(effect);
+          return toJson(await inside(step, fn), `Step "${name}" ran, but its result`) as Stored<Awaited<T>>;
+        },
+      });
+    };
+  }
+
+  get call(): Context["call"] {
+    return (tool: Callable | string, args: unknown = {}, options?: { byModel?: boolean }) => {
+      const spec = callSpec(tool as Tool | string, toJson(args, "The arguments") ?? null, options?.byModel ?? false);
+      return handled(this.#step.child(spec).then(toResult) as Promise<Result<never>>);
+    };
+  }
+
+  get delegate(): Context["delegate"] {
+    return (to: Delegate | string, input: Input, options?: { stream?: boolean }) => {
+      const name = (typeof to === "string" ? to : (to as Agent | RemoteAgent).name) ?? "agent";
+      const parts = toParts(input, "The message");
+      if (parts.length === 0) throw new TypeError(`The message for "${name}" is empty`);
+      const output = this.#step.child({
+        name: `delegate:${name}`,
+        input: (typeof input === "string" ? input : parts) as Json,
+        label: `The request to ${name}`,
+        fromAnswer: outputFromAnswer,
+        async body(step) {
+          const agent = typeof to === "string" ? await step.run.program.findAgent(step.run.kit, to) : to;
+          return new Delegation(step, agent as Agent | RemoteAgent, options?.stream).run(parts);
+        },
+      });
+      return handled(output.then(toResult));
+    };
+  }
+
+  get tools(): () => Promise<ToolInfo[]> {
+    return () => this.#own.run.program.list(this.#own.run.kit);
+  }
+
+  get now(): Context["now"] {
+    return () => this.#recorded(this.#step.scope.nextKey("now()"), Date.now);
+  }
+
+  get random(): Context["random"] {
+    return () => this.#recorded(this.#step.scope.nextKey("random()"), Math.random);
+  }
+
+  get patched(): Context["patched"] {
+    return (id) => this.#recorded(`patched:${id}`, () => !this.#step.scope.replaying);
+  }
+
+  get ask(): Context["ask"] {
+    return (question: string | { message: string; schema?: Schema }) => {
+      const { message, schema = TEXT_SCHEMA } = typeof question === "string" ? { message: question } : question;
+      if (typeof message !== "string") throw new TypeError("Use ctx.ask({ message })");
+      return handled(ask(this.#step, message, schema) as Promise<never>);
+    };
+  }
+
+  get sleep(): Context["sleep"] {
+    return (ms) => {
+      if (!(Math.abs(ms) < 1e15)) throw new TypeError(`ctx.sleep needs a number of milliseconds, not ${ms}`);
+      return this.#step.child({ name: "sleep()", body: (step) => step.sleep(Number(ms)) });
+    };
+  }
+
+  get write(): Context["write"] {
+    return (text, options) => this.#step.output.write(String(text), options?.draft);
+  }
+
+  get artifact(): Context["artifact"] {
+    return (artifact) => {
+      const { name, description, metadata } = artifact;
+      this.#step.output.artifact(copyJson({ name, description, metadata, parts: partsIn(artifact) }, "The artifact"));
+    };
+  }
+
+  get progress(): Context["progress"] {
+    return (progress: string | Progress) => {
+      const { message, done, total }: Progress = typeof progress === "string" ? { message: progress } : progress;
+      const step = this.#step;
+      step.output.note(copyJson({ type: "progress", at: Date.now(), step: step.key, message, done, total }));
+    };
+  }
+
+  get log(): Context["log"] {
+    return (message, { level = "info", data }: { level?: LogLevel; data?: Json } = {}) => {
+      const step = this.#step;
+      step.output.note(copyJson({ type: "log", at: Date.now(), step: step.key, level, message, data }, "The log"));
+    };
+  }
+
+  #recorded<T extends number | boolean>(key: string, make: () => T): T {
+    const { run } = this.#own;
+    const earlier = run.ledger.value(key);
+    if (earlier !== undefined) return earlier as T;
+    const value = make();
+    if (!run.stopped) run.journal.append({ type: "value", key, value });
+    return value;
+  }
+}
+
+/** The journal keeps the answer as given. The schema's own checks and transforms then apply to each replay. */
+async function ask(parent: Step, message: string, schema: Schema): Promise<unknown> {
+  const json: JsonObject = copyJson(jsonSchemaOf(schema) ?? {}, "The question's schema");
+  const answer = await parent.child({
+    name: "ask()",
+    input: message,
+    async body(step) {
+      for (let round = 0, hint = ""; ; round++) {
+        const value = await step.ask(`input:${round}`, { kind: "input", message: hint + message, schema: json });
+        if (value === null) throw new RefusedError(`The question was declined: ${message}`);
+        const { problem } = await check(schema, value);
+        if (problem === undefined) return value;
+        hint = `That answer does not fit (${problem}). `;
+      }
+    },
+  });
+  const checked = await check(schema, answer);
+  if (checked.problem !== undefined) throw new Error(`The answer no longer fits its schema: ${checked.problem}`);
+  return checked.value;
+}
+
+function partsIn(artifact: NewArtifact): Part[] {
+  if ("parts" in artifact && artifact.parts.length > 0) return toParts(artifact.parts, "The artifact");
+  if ("text" in artifact) return [{ type: "text", text: String(artifact.text), mediaType: artifact.mediaType }];
+  if ("data" in artifact) return [{ type: "data", data: toJson(artifact.data, "The artifact") ?? null }];
+  if (!("content" in artifact)) throw new TypeError("An artifact needs parts, text, data or content");
+  return [file({ name: artifact.name, mediaType: artifact.mediaType, content: artifact.content })];
+}

@@ -1,0 +1,294 @@
+import { setTimeout as delay } from "node:timers/promises";
+import { UnknownOutcomeError } from "../core/errors.ts";
+import { digest } from "../core/ids.ts";
+import type { Json } from "../core/json.ts";
+import { type Output, type Part, partsOf, textOf } from "../core/parts.ts";
+import { type Deferred, deferred, handled, never } from "../core/promises.ts";
+import type { Question } from "../core/question.ts";
+import type { Link } from "../core/records.ts";
+import { isFinal } from "../core/task.ts";
+import { nextLook } from "./alarms.ts";
+import { type Agent, type Peer, PeerError, type PeerMessage, type PeerTask, type RemoteAgent } from "./definitions.ts";
+import type { Run } from "./run.ts";
+import type { Step } from "./step.ts";
+
+const FIRST_RETRY_MS = 50;
+const LAST_RETRY_MS = 2000;
+
+/** How many answers each of the peer's questions has been sent. A peer may ask again under the same id. */
+type Sent = Record<string, number>;
+
+/** A stream of updates that can be dropped. */
+interface Updates {
+  next(): Promise<IteratorResult<PeerTask>>;
+  close(): void;
+}
+
+/** The first sends that are under way to each peer, which later ones wait for to learn the peer's conversation. */
+const firstSends = new WeakMap<Run, Map<string, Promise<unknown>>>();
+
+/** Gives a task to a peer and follows it to its end, carrying its questions up and their answers down. */
+export class Delegation {
+  readonly #step: Step;
+  readonly #agent: Agent | RemoteAgent;
+  readonly #stream: boolean;
+  readonly #name: string;
+  /** The questions that are being asked here, by slot, with their answers once given. */
+  readonly #asking = new Map<string, { question: Question; answer?: Json }>();
+  #answered: Deferred<undefined> | undefined;
+  #updates: Updates | undefined;
+  #note = "";
+  #retryMs = FIRST_RETRY_MS;
+
+  constructor(step: Step, agent: Agent | RemoteAgent, stream = false) {
+    this.#step = step;
+    this.#agent = agent;
+    this.#stream = stream;
+    this.#name = agent.name ?? (agent as RemoteAgent).address;
+  }
+
+  get #link(): Link | undefined {
+    return this.#step.run.ledger.links.get(this.#step.key);
+  }
+
+  get #sent(): Sent {
+    return (this.#step.entry?.saved ?? {}) as Sent;
+  }
+
+  async run(parts: Part[]): Promise<Output> {
+    try {
+      const task = await this.#follow(this.#link?.taskId ? undefined : await this.#begin(parts));
+      if (task.state === "completed") return outputOf(task);
+      this.#step.record({ type: "unlinked", step: this.#step.key });
+      const reason = textOf(task.parts);
+      const how = task.state === "failed" ? "failed" : `${task.state} the task`;
+      throw new Error(`Agent "${this.#name}" ${how}${reason ? `: ${reason}` : ""}`);
+    } catch (error) {
+      if (this.#step.run.stopped) return never();
+      throw error;
+    } finally {
+      this.#step.wakeAt = undefined;
+      this.#updates?.close();
+    }
+  }
+
+  /** Sends the first message until the peer acknowledges it. */
+  async #begin(parts: Part[]): Promise<PeerTask> {
+    const { run } = this.#step;
+    const deadline = Date.now() + (this.#agent.kind === "remote" ? this.#agent.timeout : 0);
+    // Once the peer may have the message, giving up would hide an outcome, so there is no deadline.
+    for (let mayHaveIt = this.#link !== undefined; ; await this.#backOff()) {
+      try {
+        const peer = await this.#connect();
+        const sends = firstSends.get(run) ?? new Map<string, Promise<unknown>>();
+        firstSends.set(run, sends);
+        const before = this.#contextId === undefined ? sends.get(this.#name) : undefined;
+        const send = (before ?? Promise.resolve()).then(() => this.#sendFirst(peer, parts));
+        sends.set(this.#name, send.then(Boolean, Boolean));
+        return await send;
+      } catch (error) {
+        if (!(error instanceof PeerError)) throw error;
+        mayHaveIt ||= error.trouble !== "unreachable" && this.#link !== undefined;
+        if (mayHaveIt) this.#outage(error);
+        else if (Date.now() >= deadline) {
+          this.#step.record({ type: "unlinked", step: this.#step.key });
+          throw error;
+        }
+      }
+    }
+  }
+
+  async #sendFirst(peer: Peer, parts: Part[]): Promise<PeerTask> {
+    const step = this.#step;
+    const address = this.#agent.kind === "remote" ? this.#agent.address : undefined;
+    const messageId = peer.deduplicates ? step.idempotencyKey : digest(`${step.idempotencyKey}${step.retries}`);
+    const link = this.#link ?? { peer: this.#name, address, messageId, contextId: this.#contextId };
+    if (peer.deduplicates && !this.#link) step.record({ type: "linked", step: step.key, link });
+    await this.#enter(peer);
+    const linked = this.#send(peer, { id: messageId, contextId: link.contextId, parts }).then((task) => {
+      // Recorded even if the task has just been cancelled, so that the cancel can follow the message.
+      const { id: taskId, contextId } = task;
+      step.run.journal.append({ type: "linked", step: step.key, link: { ...link, taskId, contextId } });
+      step.writing = false;
+      return task;
+    });
+    step.run.sending.push(handled(linked));
+    return linked;
+  }
+
+  /** The peer's id for this conversation, from this turn or the latest that spoke to it. */
+  get #contextId(): string | undefined {
+    const { ledger, earlierTurns } = this.#step.run;
+    return [...earlierTurns, ledger].findLast((turn) => turn.contextAt(this.#name))?.contextAt(this.#name);
+  }
+
+  async #follow(first: PeerTask | undefined): Promise<PeerTask> {
+    let next: Promise<IteratorResult<PeerTask>> | undefined;
+    for (let task = first, relayed: PeerTask | undefined; ; ) {
+      if (task && task !== relayed) {
+        relayed = task;
+        this.#relay(task);
+        if (isFinal(task.state)) return task;
+      }
+      try {
+        const ready = task && [...this.#asking].find(([, { answer }]) => answer !== undefined);
+        if (ready) {
+          next = undefined;
+          task = await this.#sendAnswer(ready[0], ready[1].question, ready[1].answer as Json);
+          continue;
+        }
+        if (!this.#updates) {
+          const peer = await this.#connect();
+          this.#open((signal) => peer.watch(this.#link?.taskId as string, signal));
+        }
+        next ??= handled((this.#updates as Updates).next());
+        this.#answered = deferred();
+        const update = await Promise.race([next, this.#answered.promise]);
+        if (!update) continue;
+        next = undefined;
+        task = update.value;
+        if (!update.done) continue;
+      } catch (error) {
+        if (!(error instanceof PeerError)) throw error;
+        if (error.trouble === "gone") await this.#forgotten(error);
+        this.#outage(error);
+      }
+      next = task = undefined;
+      this.#updates?.close();
+      this.#updates = undefined;
+      await this.#backOff();
+    }
+  }
+
+  /** Makes this task's questions, progress and text follow the peer's. */
+  #relay(task: PeerTask): void {
+    const step = this.#step;
+    if (this.#stream) {
+      if (task.appended !== undefined) step.output.write(task.appended);
+      else step.output.rewrite(textOf(partsOf(task.artifacts)));
+    }
+    if (task.appended) return;
+    const note = task.state === "working" ? textOf(task.parts) : "";
+    if (note && note !== this.#note) this.#progress(note);
+
+    const slots = new Map(task.questions.map((q) => [`peer:${this.#sent[digest(q.id)] ?? 0}:${q.id}`, q]));
+    step.withdraw(step.openQuestions.filter(({ slot }) => !slots.has(slot)));
+    for (const slot of this.#asking.keys()) if (!slots.has(slot)) this.#asking.delete(slot);
+    for (const [slot, question] of slots) {
+      if (this.#asking.has(slot)) continue;
+      const asking: { question: Question; answer?: Json } = { question };
+      const { id: _, ...rest } = question;
+      this.#asking.set(slot, asking);
+      void step.ask(slot, rest).then((answer) => {
+        asking.answer = answer;
+        this.#retryMs = FIRST_RETRY_MS;
+        this.#answered?.resolve(undefined);
+      });
+    }
+    step.wakeAt = slots.size > 0 || task.state === "parked" ? this.#lookAgain : undefined;
+    if (step.wakeAt) step.run.restWhenIdle();
+  }
+
+  /** A paused peer may be answered elsewhere, so a task that rests wakes from time to time to look. */
+  readonly #lookAgain = (): number => nextLook(this.#step.run.ledger.task.updatedAt);
+
+  async #sendAnswer(slot: string, question: Question, answer: Json): Promise<PeerTask> {
+    const step = this.#step;
+    const { taskId = "", contextId } = this.#link ?? {};
+    const peer = await this.#connect();
+    step.wakeAt = undefined;
+    await this.#enter(peer);
+    const id = digest(`${step.idempotencyKey}${slot}${peer.deduplicates ? "" : step.retries}`);
+    const task = await this.#send(peer, { id, taskId, contextId, question, answers: { [question.id]: answer } });
+    const key = digest(question.id);
+    step.save({ ...this.#sent, [key]: (this.#sent[key] ?? 0) + 1 });
+    return task;
+  }
+
+  /** To a peer that does not deduplicate, a send is a write. */
+  async #enter(peer: Peer): Promise<void> {
+    if (!this.#step.writing) await this.#step.enter(peer.deduplicates ? "idempotent" : "write");
+  }
+
+  /** Gives the acknowledgement. A cancel does not abort the wait for it. */
+  async #send(peer: Peer, message: PeerMessage): Promise<PeerTask> {
+    try {
+      const updates = this.#open((signal) => peer.send(message, signal), true);
+      const { done, value } = await updates.next();
+      if (done) throw new PeerError("lost", `Agent "${this.#name}" closed the connection without a reply`);
+      this.#retryMs = FIRST_RETRY_MS;
+      return value;
+    } catch (error) {
+      const lost = error instanceof PeerError && error.trouble === "lost";
+      throw lost && !peer.deduplicates ? new UnknownOutcomeError(error.message, { cause: error }) : error;
+    }
+  }
+
+  #open(start: (signal: AbortSignal) => AsyncIterable<PeerTask>, needsFirst = false): Updates {
+    this.#updates?.close();
+    const { run } = this.#step;
+    const abort = new AbortController();
+    const iterator = start(abort.signal)[Symbol.asyncIterator]();
+    let protectedFirst = needsFirst;
+    const close = () => {
+      run.signal.removeEventListener("abort", onStop);
+      abort.abort();
+    };
+    const onStop = () => {
+      if (protectedFirst && run.ended) setTimeout(close, 10_000).unref();
+      else close();
+    };
+    run.signal.addEventListener("abort", onStop);
+    const next = async () => {
+      const result = await iterator.next();
+      protectedFirst = false;
+      if (run.stopped) close();
+      return result;
+    };
+    this.#updates = { next, close };
+    return this.#updates;
+  }
+
+  async #connect(): Promise<Peer> {
+    const { run } = this.#step;
+    const peer = await run.program.connect(this.#agent, run);
+    return run.stopped ? never() : peer;
+  }
+
+  /** The peer has lost a task that it had taken. What it did before then is for a person to find out. */
+  async #forgotten(error: PeerError): Promise<never> {
+    await this.#step.enter("write");
+    this.#step.record({ type: "unlinked", step: this.#step.key });
+    throw new UnknownOutcomeError(error.message, { cause: error });
+  }
+
+  #outage(error: PeerError): void {
+    const { run } = this.#step;
+    const note = `Waiting for agent "${this.#agent.name ?? "remote"}", which cannot be reached`;
+    if (note !== this.#note && !run.stopped) {
+      run.host.log("warning", `Task ${run.id} is waiting for a peer: ${error.message}`);
+      this.#progress(note);
+    }
+    this.#step.wakeAt = this.#lookAgain;
+    run.restWhenIdle();
+  }
+
+  #progress(message: string): void {
+    const step = this.#step;
+    this.#note = message;
+    if (step.run.ledger.task.status.note === message) return;
+    step.record({ type: "progress", at: Date.now(), step: step.key, message });
+  }
+
+  async #backOff(): Promise<void> {
+    const ms = this.#retryMs;
+    this.#retryMs = Math.min(ms * 2, LAST_RETRY_MS);
+    await delay(ms, undefined, { signal: this.#step.run.signal });
+  }
+}
+
+/** A peer may put its reply in its last status message, in artifacts, or in both. It counts once. */
+function outputOf({ parts, artifacts }: PeerTask): Output {
+  const hasText = partsOf(artifacts).some((part) => part.type === "text");
+  return { parts: parts.filter((part) => !(hasText && part.type === "text")), artifacts };
+}

@@ -1,0 +1,295 @@
+import { setTimeout as delay } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
+import { HawserError, messageOf } from "../core/errors.ts";
+import { newId } from "../core/ids.ts";
+import { copyJson } from "../core/json.ts";
+import type { Logger } from "../core/log.ts";
+import type { Message } from "../core/parts.ts";
+import { atMost, noop } from "../core/promises.ts";
+import type { CreatedRecord } from "../core/records.ts";
+import { isFinal, isSettled, type Task, type TaskState, type User } from "../core/task.ts";
+import type { TaskFold } from "../core/task-fold.ts";
+import type { Command, Filter, Header, Store } from "../store/store.ts";
+import { answerCommand, cancelCommand, isDue, type Reply } from "./commands.ts";
+import { Committer } from "./committer.ts";
+import { TurnQueues } from "./conversation.ts";
+import { Program, type ProgramInit } from "./program.ts";
+import { notFound, Residents } from "./residents.ts";
+import type { Run } from "./run.ts";
+import type { Watch } from "./watch.ts";
+
+const POLL_MS = 100;
+/** How long another process may take to carry out a command. */
+const COMMAND_MS = 10_000;
+
+export interface EngineOptions {
+  app: string;
+  store: Store;
+  /** Without one the engine runs nothing, but can still read, answer and cancel tasks. */
+  program?: ProgramInit;
+  log: Logger;
+  idle?: number;
+}
+
+export interface Submission {
+  kind: "agent" | "tool";
+  name: string;
+  message: Message;
+  contextId?: string;
+  user?: User;
+  /** A second submission with the same key gives the first one's task. */
+  key?: string;
+  seed?: string;
+  parent?: string;
+  /** Stores nothing unless the task takes a step or asks a question. */
+  volatile?: boolean;
+}
+
+/** Who is asking, and through which agent or tool. To them, any other task does not exist. */
+export interface Access {
+  user: User | undefined;
+  name?: string;
+}
+
+/** Runs one app's tasks on one store. Every protocol is a translation onto these methods. */
+export class Engine {
+  readonly app: string;
+  readonly log: Logger;
+  readonly program: Program | undefined;
+  readonly #store: Store;
+  readonly #residents: Residents;
+  /** New tasks with a key, until they are stored. */
+  readonly #creating = new Map<string, Promise<unknown>>();
+  #poller: NodeJS.Timeout | undefined;
+  #polling: Promise<void> | undefined;
+  #closing: Promise<void> | undefined;
+
+  constructor({ app, store, program, log, idle = 10_000 }: EngineOptions) {
+    this.app = app;
+    this.log = log;
+    this.#store = store;
+    const host = { app, store, log, idle, committer: new Committer(store, log), turns: new TurnQueues() };
+    this.#residents = new Residents(host, (run) => {
+      const { created, state } = run.ledger.task;
+      // The parent may be resting, and would otherwise find out only at its next look.
+      if (created.parent && isFinal(state)) this.wake(created.parent);
+    });
+    this.program = program && new Program(this, program, log);
+  }
+
+  get closing(): boolean {
+    return this.#closing !== undefined;
+  }
+
+  /** Takes up unfinished tasks, and from then on keeps watching the store. Parked ones get one try at each start. */
+  async resume(): Promise<void> {
+    const parked = await this.#store.list({ app: this.app, state: "parked", limit: Number.MAX_SAFE_INTEGER });
+    await this.#poll();
+    await Promise.all(parked.map(({ id }) => this.#wake(id)));
+    this.#poller = setInterval(() => {
+      this.#polling ??= this.#poll().finally(() => {
+        this.#polling = undefined;
+      });
+    }, POLL_MS).unref();
+  }
+
+  /** Resolves once the task is on disk. The watch runs to its first pause or its end. */
+  async submit(submission: Submission): Promise<Watch> {
+    const { name, user, key } = submission;
+    if (key === undefined) return this.#create(submission);
+    const lock = `${name}\0${user?.id ?? ""}\0${key}`;
+    for (let other = this.#creating.get(lock); other; other = this.#creating.get(lock)) await other.catch(noop);
+    const once = this.#createOnce({ ...submission, key }).finally(() => this.#creating.delete(lock));
+    this.#creating.set(lock, once);
+    return once;
+  }
+
+  findByKey({ name, user, key }: { name: string; user?: User; key: string }): Promise<string | undefined> {
+    this.#assertOpen();
+    return this.#store.findByKey({ app: this.app, name, user: user?.id ?? "", key });
+  }
+
+  async get(id: string, access?: Access): Promise<Task> {
+    return (await this.#fold(id, access)).task;
+  }
+
+  async list(filter: Omit<Filter, "app">): Promise<Task[]> {
+    this.#assertOpen();
+    const summaries = await this.#store.list({ ...filter, app: this.app });
+    return Promise.all(summaries.map(({ id }) => this.get(id)));
+  }
+
+  async watch(id: string, until: (state: TaskState) => boolean, access?: Access): Promise<Watch> {
+    await this.#fold(id, access);
+    return this.#watch(id, until);
+  }
+
+  /** Resolves once the answer is on disk. The watch runs from there to the next pause or the end. */
+  async answer(id: string, reply: Reply, access?: Access): Promise<Watch> {
+    const task = await this.#fold(id, access);
+    await this.#command(task, answerCommand(task, reply));
+    return this.#watch(id, isSettled);
+  }
+
+  async cancel(id: string, access?: Access): Promise<Task> {
+    await this.#command(await this.#fold(id, access), cancelCommand(id));
+    return this.get(id);
+  }
+
+  /** Cancels a task whose caller has gone. It may not be stored, and may be over. */
+  abandon(id: string): void {
+    const run = this.#residents.runs.get(id);
+    if (this.#closing || run?.ended) return;
+    if (run?.journal.volatile) run.end({ type: "ended", at: Date.now(), state: "canceled" });
+    else this.cancel(id).catch(noop);
+  }
+
+  /** Runs a task that is resting or parked. */
+  wake(id: string): void {
+    void this.#wake(id);
+  }
+
+  /** Gives writes that are under way `grace` milliseconds to finish, and leaves all other work for the next start. */
+  close(grace = 3000): Promise<void> {
+    this.#closing ??= this.#close(grace);
+    return this.#closing;
+  }
+
+  async #createOnce(submission: Submission & { key: string }): Promise<Watch> {
+    let id = await this.findByKey(submission);
+    try {
+      if (id === undefined) return await this.#create(submission);
+    } catch (error) {
+      // Another process may have been sent the same request.
+      id = await this.findByKey(submission);
+      if (id === undefined) throw error;
+    }
+    const { created } = await this.#fold(id);
+    const same = isDeepStrictEqual(created.message.parts, copyJson(submission.message.parts));
+    if (!same || (submission.contextId ?? created.contextId) !== created.contextId) {
+      throw new HawserError("invalid", "That message id or idempotency key was already used for a different request");
+    }
+    return this.#watch(id, isSettled);
+  }
+
+  async #create({ kind, name, message, contextId, user, key, seed, parent, volatile }: Submission): Promise<Watch> {
+    this.#assertOpen();
+    const id = newId();
+    const at = Date.now();
+    const header: Header = { app: this.app, name, user: user?.id ?? "", contextId: contextId ?? newId(), key };
+    const created: CreatedRecord = {
+      type: "created",
+      at,
+      id,
+      contextId: header.contextId,
+      kind,
+      name,
+      user: user && { id: user.id, scopes: [...user.scopes] },
+      message: copyJson(message, "The request"),
+      seed,
+      parent,
+    };
+    const run = this.#residents.create(created, header, volatile);
+    const watch = run.journal.feed.watch(isSettled);
+    // A new conversation has no history to wait for, so a short task needs only one commit.
+    if (contextId === undefined) run.journal.append({ type: "began", at, turns: 0 });
+    const stored = run.journal.committed();
+    run.start(this.program);
+    if (stored) await stored;
+    return watch;
+  }
+
+  async #fold(id: string, access?: Access): Promise<TaskFold> {
+    this.#assertOpen();
+    const ours = this.#residents.runs.has(id) || (await this.#store.summary(id))?.app === this.app;
+    const task = ours ? await this.#residents.fold(id) : undefined;
+    if (!task) throw notFound(id);
+    const { user, name } = task.created;
+    if (access && (access.user?.id !== user?.id || (access.name ?? name) !== name)) throw notFound(id);
+    return task;
+  }
+
+  async #watch(id: string, until: (state: TaskState) => boolean): Promise<Watch> {
+    const watch = await this.#residents.withFeed(id, (feed) => feed.watch(until));
+    if (!watch.last) this.#poller?.ref();
+    return watch;
+  }
+
+  /** Only a task's owner appends to it. If that is another process, it is asked to, until it does or it dies. */
+  async #command(seen: TaskFold, command: Command): Promise<void> {
+    const deadline = Date.now() + COMMAND_MS;
+    for (let task = seen; isDue(task, command); task = await this.#fold(command.id)) {
+      const run = await this.#residents.acquire(command.id);
+      if (run?.journal.closed) continue;
+      if (run) return this.#apply(run, command);
+      if (Date.now() > deadline) {
+        throw new HawserError("unavailable", `The process that runs task ${command.id} has not responded yet`);
+      }
+      await this.#store.post(command);
+      await delay(POLL_MS / 2);
+    }
+  }
+
+  async #apply(run: Run, command: Command): Promise<void> {
+    const { record } = command;
+    try {
+      if (!isDue(run.ledger.task, command)) return await run.journal.committed();
+      if (record.type === "ended") run.end(record);
+      else run.answer(record);
+    } finally {
+      run.start(this.#closing ? undefined : this.program);
+    }
+    await run.journal.committed();
+  }
+
+  async #wake(id: string): Promise<void> {
+    if (this.#closing) return;
+    // A failed claim has been logged, and is tried again at the next poll.
+    const run = await this.#residents.acquire(id).catch(noop);
+    if (run) run.start(this.#closing ? undefined : this.program);
+  }
+
+  async #poll(): Promise<void> {
+    const { runs, feeds, dropped } = this.#residents;
+    try {
+      for (const command of await this.#store.takeCommands()) {
+        const run = runs.get(command.id);
+        // The sender learns from the journal whether its command was carried out.
+        if (run && !run.journal.closed) this.#apply(run, command).catch(noop);
+      }
+      await Promise.all([...dropped, ...(await this.#store.due(this.app))].map((id) => this.#wake(id)));
+      await this.#residents.refresh();
+    } catch (error) {
+      this.log("error", `The store cannot be read: ${messageOf(error)}`);
+    }
+    if (feeds.size === 0) this.#poller?.unref();
+  }
+
+  #assertOpen(): void {
+    if (this.#closing) throw shuttingDown();
+  }
+
+  async #close(grace: number): Promise<void> {
+    const { runs, feeds } = this.#residents;
+    clearInterval(this.#poller);
+    for (const run of runs.values()) run.draining = true;
+    await this.#polling;
+    await this.#residents.settleClaims();
+    const deadline = Date.now() + grace;
+    while (Date.now() < deadline && [...runs.values()].some((run) => run.fragile)) await delay(10);
+    // A finished write reaches the code that awaits it, which may well end its task.
+    await atMost(grace, Promise.allSettled([...runs.values()].map((run) => run.journal.committed())));
+    await delay(0);
+    const leaving = [...runs.values()].map((run) => {
+      run.leave(Date.now());
+      return run.journal.committed();
+    });
+    await Promise.allSettled(leaving);
+    for (const feed of feeds.values()) feed.fail(shuttingDown());
+    await Promise.all([this.program?.close(), this.#store.close()]);
+  }
+}
+
+function shuttingDown(): HawserError {
+  return new HawserError("unavailable", "The runtime is shutting down. Unfinished tasks go on at its next start.");
+}

@@ -1,0 +1,20 @@
+import { messageOf, RefusedError } from "../core/errors.ts";
+import { copyJson, isObject, type Json } from "../core/json.ts";
+import type { Outcome, StoredError } from "../core/records.ts";
+
+const KEPT_PROPERTIES = ["code", "status", "statusCode"];
+
+export function storeError(error: unknown): StoredError {
+  const stored: StoredError = { name: error instanceof Error ? error.name : "Error", message: messageOf(error) };
+  for (const key of KEPT_PROPERTIES) {
+    const value = isObject(error) ? error[key] : undefined;
+    if (typeof value === "string" || typeof value === "number") stored[key] = value;
+  }
+  return stored;
+}
+
+/** Gives a step's value or throws its error. Code gets this copy the first time too, so replay cannot differ. */
+export function unwrap({ value, error }: Outcome): Json | undefined {
+  if (!error) return copyJson(value);
+  throw Object.assign(error.name === "RefusedError" ? new RefusedError() : new Error(), error);
+}

@@ -1,0 +1,188 @@
+import type { ToolInfo } from "../core/context.ts";
+import { HawserError, messageOf } from "../core/errors.ts";
+import type { JsonObject } from "../core/json.ts";
+import type { Logger } from "../core/log.ts";
+import { type DataPart, type Part, toParts } from "../core/parts.ts";
+import type { CreatedRecord, Link } from "../core/records.ts";
+import { RESULT_ID } from "../core/task.ts";
+import { callSpec } from "./calls.ts";
+import type { Agent, Kit, OpenToolset, Peer, RemoteAgent, Tool, Toolset } from "./definitions.ts";
+import type { Engine } from "./engine.ts";
+import { LocalPeer } from "./local-peer.ts";
+import type { Run } from "./run.ts";
+import type { Step, StepSpec } from "./step.ts";
+
+const MESSAGE_SCHEMA: JsonObject = {
+  type: "object",
+  properties: { message: { type: "string", description: "The whole request. The agent sees nothing else." } },
+  required: ["message"],
+};
+
+export interface ProgramInit {
+  /** The agents and the tools that callers may start. */
+  app: Kit;
+  /** Makes a remote agent from a link's address. */
+  remoteAt(address: string): RemoteAgent;
+}
+
+/** An app's code, as one engine runs it: what each name means, and the connections behind them. */
+export class Program {
+  readonly #engine: Engine;
+  readonly #init: ProgramInit;
+  readonly #log: Logger;
+  readonly #agents = new Map<string, Agent>();
+  readonly #remotes = new Map<string, RemoteAgent>();
+  readonly #toolsets = new Map<Toolset, OpenToolset>();
+  readonly #tools = new Map<string, Tool>();
+
+  constructor(engine: Engine, init: ProgramInit, log: Logger) {
+    this.#engine = engine;
+    this.#init = init;
+    this.#log = log;
+    for (const tool of init.app.tools) if (tool.kind === "tool") this.#tools.set(tool.name, tool);
+    const register = (agent: Agent | RemoteAgent) => {
+      const known = agent.kind === "agent" ? this.#agents.get(agent.name) : undefined;
+      if (known && known !== agent) throw new HawserError("invalid", `Two agents are named "${agent.name}"`);
+      this.#add(agent);
+      if (!known && agent.kind === "agent") agent.agents.forEach(register);
+    };
+    init.app.agents.forEach(register);
+  }
+
+  /** What a task runs, or nothing if the app has no such agent. */
+  target({ kind, name, message }: CreatedRecord): { kit: Kit; spec: StepSpec<unknown> } | undefined {
+    if (kind === "tool") {
+      const call = callSpec(this.#tools.get(name) ?? name, (message.parts[0] as DataPart).data, false);
+      const spec: StepSpec<void> = {
+        name,
+        input: call.input,
+        label: call.label,
+        body: async (step) => {
+          const { parts, artifacts } = await call.body(step);
+          for (const { id: _, ...artifact } of artifacts) step.output.artifact(artifact);
+          finish(step, parts);
+        },
+        fromAnswer: (value, step) => finish(step, toParts(value, "The answer")),
+      };
+      return { kit: this.#init.app, spec };
+    }
+    const agent = this.#agents.get(name);
+    if (!agent) return undefined;
+    const body = async (step: Step) => {
+      const { scope } = step;
+      const value = await agent.run(step.context);
+      scope.close("returns");
+      if (value !== "" && value !== step.run.ledger.task.reply?.text)
+        finish(step, toParts(value, "The agent's result"));
+    };
+    return { kit: agent, spec: { name, label: `Agent "${name}"`, body } };
+  }
+
+  /** A server that is down is left out with a warning, so that the rest can be used. */
+  async list(kit: Kit): Promise<ToolInfo[]> {
+    const entries = await Promise.all([
+      ...kit.tools.map((entry) => (entry.kind === "tool" ? entry : this.#toolsOrWarn(entry))),
+      ...kit.agents.map((agent) => this.#describe(agent)),
+    ]);
+    const tools = entries.flat();
+    const names = new Set<string>();
+    for (const { name } of tools) {
+      if (names.has(name)) throw new Error(`Two tools are named "${name}". Give one of the servers another prefix.`);
+      names.add(name);
+    }
+    return tools;
+  }
+
+  async find(kit: Kit, name: string): Promise<Tool | Agent | RemoteAgent> {
+    const own = [...kit.tools, ...kit.agents].find((entry) => entry.kind !== "toolset" && entry.name === name);
+    if (own) return own as Tool | Agent | RemoteAgent;
+    let failure: unknown;
+    for (const entry of kit.tools) {
+      if (entry.kind !== "toolset" || !name.startsWith(entry.prefix)) continue;
+      try {
+        const tool = (await this.toolsOf(entry)).find((tool) => tool.name === name);
+        if (tool) return tool;
+      } catch (error) {
+        failure ??= error;
+      }
+    }
+    if (failure) throw failure;
+    const agent = await this.#findUnnamed(kit, name);
+    if (agent) return agent;
+    const known = (await this.list(kit)).slice(0, 50).map((tool) => tool.name);
+    throw new Error(
+      `There is no tool "${name}". ${known.length > 0 ? `There are: ${known.join(", ")}` : "There are none"}`,
+    );
+  }
+
+  async findAgent(kit: Kit, name: string): Promise<Agent | RemoteAgent> {
+    const agent = kit.agents.find((agent) => agent.name === name) ?? (await this.#findUnnamed(kit, name));
+    if (!agent) throw new Error(`There is no agent "${name}". List it in "agents".`);
+    return agent;
+  }
+
+  toolsOf(toolset: Toolset): Promise<Tool[]> {
+    let open = this.#toolsets.get(toolset);
+    if (!open) {
+      open = toolset.open(this.#log);
+      this.#toolsets.set(toolset, open);
+    }
+    return open.tools();
+  }
+
+  async connect(agent: Agent | RemoteAgent, run: Run): Promise<Peer> {
+    const listed = agent.kind === "agent" && this.#agents.get(agent.name);
+    if (listed && listed.run !== agent.run) throw new Error(`Two agents are named "${agent.name}"`);
+    this.#add(agent);
+    return agent.kind === "agent" ? new LocalPeer(this.#engine, agent, run) : agent.connect();
+  }
+
+  async peerOf({ peer, address }: Link, run: Run): Promise<Peer> {
+    if (address === undefined) return new LocalPeer(this.#engine, { name: peer, description: "" }, run);
+    // The app's own definition comes first, as it has today's address and the credentials.
+    const named = this.#agents.get(run.header.name)?.agents.find((agent) => agent.name === peer);
+    const remote = named?.kind === "remote" ? named : this.#remotes.get(address);
+    return (remote ?? this.#init.remoteAt(address)).connect();
+  }
+
+  async close(): Promise<void> {
+    await Promise.allSettled([...this.#toolsets.values()].map((open) => open.close()));
+  }
+
+  #add(agent: Agent | RemoteAgent): void {
+    if (agent.kind === "agent") this.#agents.set(agent.name, agent);
+    else this.#remotes.set(agent.address, agent);
+  }
+
+  async #toolsOrWarn(toolset: Toolset): Promise<Tool[]> {
+    try {
+      return await this.toolsOf(toolset);
+    } catch (error) {
+      this.#log("warning", `Going on without the tools of "${toolset.name}": ${messageOf(error)}`);
+      return [];
+    }
+  }
+
+  async #describe(agent: Agent | RemoteAgent): Promise<ToolInfo[]> {
+    let { name, description = "Another agent" }: { name?: string; description?: string } = agent;
+    try {
+      const peer = agent.kind === "remote" ? await agent.connect() : agent;
+      name ??= peer.name;
+      description = peer.description;
+    } catch (error) {
+      this.#log("warning", messageOf(error));
+    }
+    return name === undefined ? [] : [{ name, description, inputSchema: MESSAGE_SCHEMA }];
+  }
+
+  async #findUnnamed(kit: Kit, name: string): Promise<RemoteAgent | undefined> {
+    for (const agent of kit.agents) {
+      if (agent.kind === "remote" && agent.name === undefined && (await agent.connect()).name === name) return agent;
+    }
+    return undefined;
+  }
+}
+
+function finish(step: Step, parts: Part[]): void {
+  if (parts.length > 0) step.output.artifact({ parts }, RESULT_ID);
+}

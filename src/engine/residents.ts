@@ -1,0 +1,137 @@
+import { HawserError, messageOf } from "../core/errors.ts";
+import { noop } from "../core/promises.ts";
+import type { CreatedRecord, JournalRecord } from "../core/records.ts";
+import { TaskFold } from "../core/task-fold.ts";
+import type { Appended, Header } from "../store/store.ts";
+import { Feed } from "./feed.ts";
+import { Ledger } from "./ledger.ts";
+import { Run, type RunHost } from "./run.ts";
+
+/** The tasks that are in this process's memory: those that it owns, and those that someone here watches. */
+export class Residents {
+  readonly runs = new Map<string, Run>();
+  readonly feeds = new Map<string, Feed>();
+  /** Tasks that were dropped when the store failed, and may still be marked as this process's. */
+  readonly dropped = new Set<string>();
+  readonly #host: RunHost;
+  readonly #claims = new Map<string, Promise<Run | undefined>>();
+
+  constructor(host: Omit<RunHost, "onGone">, onRelease: (run: Run) => void) {
+    this.#host = {
+      ...host,
+      onGone: (run, error, reason) => {
+        this.#onGone(run, error, reason);
+        if (!error) onRelease(run);
+      },
+    };
+  }
+
+  create(created: CreatedRecord, header: Header, volatile?: boolean): Run {
+    const feed = this.#addFeed(new TaskFold(created), 0);
+    const run = new Run(this.#host, { ledger: new Ledger(created), feed, epoch: 1, header, volatile });
+    this.runs.set(run.id, run);
+    return run;
+  }
+
+  /** The task's run, not yet started if this call claimed it. Nothing if another living process owns the task. */
+  async acquire(id: string): Promise<Run | undefined> {
+    for (;;) {
+      const run = this.runs.get(id) ?? (await this.#claim(id));
+      if (!run?.journal.closed) return run;
+      await run.journal.committed()?.catch(noop);
+    }
+  }
+
+  /** The task as callers know it. */
+  async fold(id: string): Promise<TaskFold | undefined> {
+    const owned = this.runs.get(id)?.journal.feed;
+    if (owned?.length) return owned.fold;
+    const records = await this.#host.store.records(id);
+    if (records.length === 0) return undefined;
+    const feed = this.feeds.get(id);
+    if (feed && !this.runs.has(id)) feed.catchUp(records, 0);
+    return feed?.fold ?? TaskFold.of(records);
+  }
+
+  /** Gives the task's feed to `use`, which must watch it at once if the feed is to be kept. */
+  async withFeed<T>(id: string, use: (feed: Feed) => T): Promise<T> {
+    const owned = this.runs.get(id)?.journal.feed;
+    if (owned) return use(owned);
+    const records = await this.#host.store.records(id);
+    if (records.length === 0) throw notFound(id);
+    return use(this.runs.get(id)?.journal.feed ?? this.#feedFrom(records));
+  }
+
+  /** Brings the feeds of tasks that run elsewhere up to date. */
+  async refresh(): Promise<void> {
+    if (this.feeds.size === this.runs.size) return;
+    const others = [...this.feeds].filter(([id]) => !this.runs.has(id));
+    for (const id of await this.#host.store.grown(others.map(([id, feed]) => [id, feed.length]))) {
+      const feed = this.feeds.get(id);
+      if (!feed) continue;
+      const from = feed.length;
+      const records = await this.#host.store.records(id, from);
+      if (!this.runs.has(id)) feed.catchUp(records, from);
+    }
+  }
+
+  async settleClaims(): Promise<void> {
+    await Promise.allSettled(this.#claims.values());
+  }
+
+  #claim(id: string): Promise<Run | undefined> {
+    let claim = this.#claims.get(id);
+    if (!claim) {
+      claim = this.#load(id).finally(() => this.#claims.delete(id));
+      this.#claims.set(id, claim);
+    }
+    return claim;
+  }
+
+  async #load(id: string): Promise<Run | undefined> {
+    const { store, log } = this.#host;
+    try {
+      const epoch = await store.claim(id);
+      this.dropped.delete(id);
+      if (epoch === undefined) return undefined;
+      const records = await store.records(id);
+      const run = new Run(this.#host, { ledger: Ledger.of(records), feed: this.#feedFrom(records), epoch });
+      this.runs.set(id, run);
+      return run;
+    } catch (cause) {
+      log("error", `Task ${id} could not be taken up: ${messageOf(cause)}`);
+      this.dropped.add(id);
+      throw new HawserError("unavailable", "The store cannot be used. Try again later.", { cause });
+    }
+  }
+
+  #feedFrom(records: JournalRecord[]): Feed {
+    const feed = this.feeds.get((records[0] as CreatedRecord).id);
+    feed?.catchUp(records, 0);
+    // Catching up may have ended its last watch.
+    return feed?.watches.size ? feed : this.#addFeed(TaskFold.of(records), records.length);
+  }
+
+  #addFeed(fold: TaskFold, length: number): Feed {
+    const feed = new Feed(fold, length, this.#forget);
+    this.feeds.set(fold.created.id, feed);
+    return feed;
+  }
+
+  readonly #forget = (feed: Feed): void => {
+    const { id } = feed.fold.created;
+    if (feed.watches.size === 0 && !this.runs.has(id) && this.feeds.get(id) === feed) this.feeds.delete(id);
+  };
+
+  #onGone(run: Run, error: Error | undefined, reason: Appended | undefined): void {
+    const { feed } = run.journal;
+    this.runs.delete(run.id);
+    if (error && reason === undefined) this.dropped.add(run.id);
+    if (error) feed.fail(error);
+    this.#forget(feed);
+  }
+}
+
+export function notFound(id: string): HawserError {
+  return new HawserError("not-found", `There is no task "${id}"`);
+}

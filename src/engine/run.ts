@@ -1,0 +1,239 @@
+import { setMaxListeners } from "node:events";
+import type { Context } from "../core/context.ts";
+import { messageOf } from "../core/errors.ts";
+import type { Json } from "../core/json.ts";
+import type { Logger } from "../core/log.ts";
+import { type Deferred, deferred, never } from "../core/promises.ts";
+import type { JournalRecord } from "../core/records.ts";
+import { isFinal } from "../core/task.ts";
+import type { Appended, Header, Store } from "../store/store.ts";
+import { Alarms } from "./alarms.ts";
+import { cancelPeers } from "./cancel-peers.ts";
+import type { Committer } from "./committer.ts";
+import { StepContext } from "./context.ts";
+import { awaitTurn, loadTurns, type Ticket, type TurnQueues } from "./conversation.ts";
+import type { Kit } from "./definitions.ts";
+import { Journal, type JournalInit, type JournalOwner } from "./journal.ts";
+import type { Asked, Ledger } from "./ledger.ts";
+import type { Program } from "./program.ts";
+import { Step } from "./step.ts";
+
+export interface RunHost {
+  app: string;
+  store: Store;
+  committer: Committer;
+  turns: TurnQueues;
+  log: Logger;
+  /** How long a task that only waits stays in memory, in milliseconds. */
+  idle: number;
+  /** The run no longer owns its task. With `error`, the task may still be marked as this process's. */
+  onGone(run: Run, error?: Error, reason?: Appended): void;
+}
+
+/** A task that this process owns, from its claim until it ends, rests or is lost. */
+export class Run implements JournalOwner {
+  readonly host: RunHost;
+  readonly journal: Journal;
+  readonly ledger: Ledger;
+  readonly id: string;
+  /** The steps that have started and not finished. */
+  readonly steps = new Set<Step>();
+  /** Sends whose acknowledgement a cancel must wait for, to know what to cancel. */
+  readonly sending: Promise<unknown>[] = [];
+  program!: Program;
+  kit!: Kit;
+  earlierTurns: readonly Ledger[] = [];
+  /** Once stopped, its code can record nothing, and no step of it starts or is answered. */
+  stopped = false;
+  /** While the process shuts down, no new step starts. */
+  draining = false;
+  #started = false;
+  #abort: AbortController | undefined;
+  #alarms: Alarms | undefined;
+  #ticket: Ticket | undefined;
+  #idleTimer: NodeJS.Timeout | undefined;
+  #answers: Map<string, Deferred<void>> | undefined;
+
+  constructor(host: RunHost, init: JournalInit) {
+    this.host = host;
+    this.ledger = init.ledger;
+    this.id = init.ledger.task.created.id;
+    this.journal = new Journal(init, host.committer, this);
+  }
+
+  get header(): Header {
+    const { name, user, contextId } = this.ledger.task.created;
+    return { app: this.host.app, name, user: user?.id ?? "", contextId };
+  }
+
+  get signal(): AbortSignal {
+    if (!this.#abort) {
+      this.#abort = new AbortController();
+      // Every step in flight may listen, and the signal does not outlive the task.
+      setMaxListeners(0, this.#abort.signal);
+      if (this.stopped) this.#abort.abort();
+    }
+    return this.#abort.signal;
+  }
+
+  get ended(): boolean {
+    return isFinal(this.ledger.task.state);
+  }
+
+  /** Whether stopping now would lose a write's outcome, or a call that is not stored. */
+  get fragile(): boolean {
+    if (this.stopped) return false;
+    const steps = [...this.steps];
+    return this.journal.volatile || (steps.some((step) => step.writing) && steps.some((step) => !step.waiting));
+  }
+
+  contextFor(step: Step): Context {
+    return new StepContext(step);
+  }
+
+  /** Runs or replays the task. Without a program, leaves it for a process that has one. */
+  start(program: Program | undefined): void {
+    if (this.#started || this.journal.closed) return;
+    this.#started = true;
+    if (!program) {
+      this.leave(Date.now());
+      return;
+    }
+    this.program = program;
+    if (this.ended) void cancelPeers(this);
+    else {
+      this.#main().catch((error) => {
+        if (this.stopped) return;
+        this.host.log("error", `Task ${this.id} could not run, and will be tried again: ${messageOf(error)}`);
+        this.leave(Date.now() + 5000);
+      });
+    }
+  }
+
+  async #main(): Promise<void> {
+    const { created } = this.ledger.task;
+    const target = this.program.target(created);
+    if (!target) {
+      this.park(`The app "${this.host.app}" has no ${created.kind} "${created.name}", which this task needs.`);
+      return;
+    }
+    this.kit = target.kit;
+    if (!this.ledger.mark) {
+      const mark = created.kind === "agent" ? await awaitTurn(this) : { turns: 0 };
+      if (!this.stopped) this.journal.append({ type: "began", at: Date.now(), ...mark });
+    }
+    const { mark } = this.ledger;
+    if (mark?.turns) this.earlierTurns = await loadTurns(this.host.store, this.header, mark);
+    const turn = this.turn();
+    if (turn) await turn;
+    if (this.stopped) return;
+    const { error } = await new Step(this, undefined, "", target.spec).perform();
+    if (this.stopped) return;
+    if (error && !this.journal.volatile) this.host.log("warning", `Task ${this.id} failed: ${error.message}`);
+    this.end({ type: "ended", at: Date.now(), state: error ? "failed" : "completed", error: error?.message });
+  }
+
+  /** Ends the task, and then whatever it has left running at its peers. */
+  end(record: Extract<JournalRecord, { type: "ended" }>): void {
+    this.journal.append(record);
+    this.#stop(record.state === "canceled" ? "The task was canceled" : "The task has ended");
+    if (this.ledger.links.size === 0 && this.sending.length === 0) this.journal.release();
+    else if (this.#started) void cancelPeers(this);
+  }
+
+  answer(record: Extract<JournalRecord, { type: "answered" }>): void {
+    this.journal.append(record);
+    for (const id of Object.keys(record.answers)) this.#answers?.get(id)?.resolve();
+  }
+
+  park(reason: string): void {
+    if (this.stopped) return;
+    this.host.log("error", `Task ${this.id} is parked. ${reason} Put the code back, or cancel the task.`);
+    if (this.ledger.task.status.error !== reason) this.journal.append({ type: "parked", at: Date.now(), reason });
+    this.leave();
+  }
+
+  unpark(): void {
+    if (!this.stopped && this.ledger.task.state === "parked") this.journal.append({ type: "unparked", at: Date.now() });
+  }
+
+  /** Gives the task up unfinished. Nothing is cancelled. */
+  leave(wakeAt?: number): void {
+    this.#stop("This process has stopped running the task");
+    this.journal.release(wakeAt);
+  }
+
+  /** Like the journal's, but a failure stops the code that waits and does not reach it. */
+  committed(): Promise<void> | undefined {
+    return this.journal.committed()?.catch(never);
+  }
+
+  until(at: number): Promise<void> {
+    if (this.stopped) return never();
+    this.restWhenIdle();
+    this.#alarms ??= new Alarms();
+    return this.#alarms.until(at);
+  }
+
+  async answerTo(asked: Asked): Promise<Json> {
+    if (!asked.answer) {
+      const given = deferred();
+      this.#answers ??= new Map();
+      this.#answers.set(asked.id, given);
+      this.restWhenIdle();
+      await given.promise;
+    }
+    const { value, at } = asked.answer as NonNullable<Asked["answer"]>;
+    await this.committed();
+    await this.until(Math.min(at, Date.now()));
+    await this.turn();
+    return value;
+  }
+
+  /** Waits for the conversation, unless this turn has it or is paused. */
+  turn(): Promise<void> | undefined {
+    const { task } = this.ledger;
+    if (this.stopped || task.created.kind === "tool" || task.questions.length > 0) return undefined;
+    this.#ticket ??= this.host.turns.take(this.header);
+    return this.#ticket.ready?.promise;
+  }
+
+  giveWay(): void {
+    if (this.#ticket) this.host.turns.release(this.#ticket);
+    this.#ticket = undefined;
+  }
+
+  restWhenIdle(): void {
+    if (this.stopped) return;
+    this.#idleTimer ??= setTimeout(() => this.#rest(), this.host.idle).unref();
+  }
+
+  #rest(): void {
+    const steps = [...this.steps];
+    const wakeAt = steps.reduce((soonest, step) => Math.min(soonest, step.wakeAt?.() ?? Infinity), Infinity);
+    if (steps.every((step) => step.waiting && !step.writing)) this.leave(wakeAt === Infinity ? undefined : wakeAt);
+    else this.#idleTimer?.refresh();
+  }
+
+  #stop(why: string): void {
+    if (this.stopped) return;
+    this.stopped = true;
+    clearTimeout(this.#idleTimer);
+    this.#alarms?.clear();
+    this.#abort?.abort(new DOMException(why, "AbortError"));
+  }
+
+  onCommit(released: boolean): void {
+    const { task } = this.ledger;
+    const told = this.journal.feed.fold;
+    if (released || isFinal(told.state) || (task.questions.length > 0 && told.questions.length > 0)) this.giveWay();
+    if (released) this.host.onGone(this);
+    else this.#idleTimer?.refresh();
+  }
+
+  onLost(error: Error, reason?: Appended): void {
+    this.#stop(error.message);
+    this.giveWay();
+    this.host.onGone(this, error, reason);
+  }
+}

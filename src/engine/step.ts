@@ -1,0 +1,252 @@
+import type { Context, Effect } from "../core/context.ts";
+import { messageOf, UnknownOutcomeError } from "../core/errors.ts";
+import { digest, fingerprint } from "../core/ids.ts";
+import { copyJson, type Json } from "../core/json.ts";
+import { traceOf } from "../core/log.ts";
+import { handled, never } from "../core/promises.ts";
+import { type NewQuestion, type OutcomeAnswer, outcomeQuestion } from "../core/question.ts";
+import type { JournalRecord, Outcome } from "../core/records.ts";
+import type { Asked, StepEntry } from "./ledger.ts";
+import { storeError, unwrap } from "./outcomes.ts";
+import type { Run } from "./run.ts";
+import { Scope } from "./scope.ts";
+import { StepOutput } from "./step-output.ts";
+
+export interface StepSpec<T> {
+  name: string;
+  input?: Json;
+  /** What a person would call it. The default is `Step "<name>"`. */
+  label?: string;
+  /** Entered again after a crash, and so must call `enter` before any effect. Gives JSON. */
+  body(step: Step): T | Promise<T>;
+  /** Makes the step's value from what a person gave on counting it as done. */
+  fromAnswer?(value: Json | undefined, step: Step): T;
+}
+
+/** A step while it runs. Tools and protocols are built from these primitives. */
+export class Step {
+  readonly run: Run;
+  readonly key: string;
+  readonly parent: Step | undefined;
+  /** When the task must be woken for this step's sake, if it rests. Set while the step only waits. */
+  wakeAt: (() => number) | undefined;
+  /** Whether a write is under way, whose outcome would be unknown if the task left memory. */
+  writing = false;
+  readonly #spec: StepSpec<unknown>;
+  readonly #input: string | undefined;
+  #children = 0;
+  #finished = false;
+  #scope: Scope | undefined;
+  #output: StepOutput | undefined;
+
+  constructor(run: Run, parent: Step | undefined, key: string, spec: StepSpec<unknown>) {
+    this.run = run;
+    this.parent = parent;
+    this.key = key;
+    this.#spec = spec;
+    this.#input = parent && spec.input !== undefined ? fingerprint(spec.input) : undefined;
+  }
+
+  /** Absent until the step has a record. */
+  get entry(): StepEntry | undefined {
+    return this.run.ledger.steps.get(this.key);
+  }
+
+  get scope(): Scope {
+    this.#scope ??= new Scope(this.run, this.key);
+    return this.#scope;
+  }
+
+  get output(): StepOutput {
+    this.#output ??= new StepOutput(this);
+    return this.#output;
+  }
+
+  get context(): Context {
+    return this.run.contextFor(this);
+  }
+
+  get idempotencyKey(): string {
+    const { seed, id } = this.run.ledger.task.created;
+    return digest(`${seed ?? id}${this.key}`);
+  }
+
+  /** Whether it has nothing to do but wait for a person, a time or its children. */
+  get waiting(): boolean {
+    return this.#children > 0 || this.paused;
+  }
+
+  get paused(): boolean {
+    return this.wakeAt !== undefined || this.openQuestions.length > 0;
+  }
+
+  get openQuestions(): Asked[] {
+    return this.entry?.asked.filter(({ answer }) => !answer) ?? [];
+  }
+
+  /** How often a person has said to run it again. */
+  get retries(): number {
+    return this.entry?.asked.filter(({ slot, answer }) => answer && slot.startsWith("outcome:")).length ?? 0;
+  }
+
+  /** Asks for a step beneath this one. Its promise never settles if the task stops first. */
+  child<T>(spec: StepSpec<T>): Promise<T> {
+    const { run, scope } = this;
+    run.journal.keep();
+    const step = new Step(run, this, scope.nextKey(spec.name), spec);
+    const outcome = new Promise<Outcome>((deliver) => {
+      scope.request({ key: step.key, input: step.#input, start: () => void step.#start(scope), deliver });
+    });
+    return handled(outcome.then(unwrap) as Promise<T>);
+  }
+
+  /** Gives the step its first record, if it has none. */
+  open(): StepEntry {
+    const { entry } = this;
+    if (entry) return entry;
+    this.parent?.open();
+    const opened: JournalRecord = { type: "opened", at: Date.now(), step: this.key, input: this.#input };
+    if (this.run.journal.closed) this.run.ledger.apply(opened);
+    else this.run.journal.append(opened);
+    return this.entry as unknown as StepEntry;
+  }
+
+  record(record: JournalRecord): void {
+    if (this.run.stopped) return;
+    this.open();
+    this.run.journal.append(record);
+  }
+
+  /** Resolves when it is safe to have the effect: what led up to it is on disk, and so is the intent to write. */
+  async enter(effect: Effect): Promise<void> {
+    const { run } = this;
+    const turn = run.turn();
+    if (turn) await turn;
+    if (run.stopped || (run.draining && !this.#lineage().some((step) => step.writing))) return never();
+    if (effect === "read") return;
+    if (effect === "write") {
+      this.writing = true;
+      this.record({ type: "entered", step: this.key });
+    }
+    await run.committed();
+    if (run.stopped) return never();
+  }
+
+  /** Records where the step has got to, which also says that its write so far has a known outcome. */
+  save(value: Json): void {
+    this.run.journal.keep();
+    this.writing = false;
+    this.record({ type: "saved", step: this.key, value });
+  }
+
+  /** Asks a person, once for each `slot`, and gives the answer. It never settles if the question is withdrawn. */
+  async ask(slot: string, question: NewQuestion): Promise<Json> {
+    const { run } = this;
+    if (run.stopped || this.#lineage().some((step) => step.#finished)) return never();
+    run.journal.keep();
+    const find = () => this.entry?.asked.find((asked) => asked.slot === slot);
+    if (!find()) {
+      const id = `q${run.ledger.questions.length + 1}`;
+      this.record({ type: "asked", at: Date.now(), step: this.key, slot, question: { id, ...question } });
+    }
+    return copyJson(await run.answerTo(find() as Asked));
+  }
+
+  withdraw(questions: Asked[]): void {
+    for (const { id } of questions) this.record({ type: "withdrawn", at: Date.now(), id });
+  }
+
+  async sleep(ms: number): Promise<void> {
+    const until = Math.ceil(this.open().openedAt + ms);
+    this.wakeAt = () => until;
+    await this.run.until(until);
+    this.wakeAt = undefined;
+    await this.run.turn();
+  }
+
+  /** Runs the body to an outcome, asking a person whenever that is in doubt. */
+  async perform(): Promise<Outcome> {
+    this.run.steps.add(this);
+    let outcome: Outcome;
+    try {
+      outcome = { value: (await this.#attempt()) as Json };
+    } catch (error) {
+      if (!this.run.stopped) this.run.host.log("debug", `${this.#label} threw ${traceOf(error)}`);
+      outcome = { error: storeError(error) };
+    }
+    this.#finished = true;
+    this.writing = false;
+    this.run.steps.delete(this);
+    this.#withdrawAll();
+    return outcome;
+  }
+
+  async #start(scope: Scope): Promise<void> {
+    const parent = this.parent as Step;
+    parent.#children++;
+    const { value, error } = await this.perform();
+    parent.#children--;
+    this.record({ type: "finished", at: Date.now(), step: this.key, value, error });
+    await this.run.committed();
+    scope.finish(this.key);
+  }
+
+  async #attempt(): Promise<unknown> {
+    for (let cause = ""; ; ) {
+      const entry = this.entry;
+      if (entry?.inDoubt) {
+        const slot = `outcome:${entry.attempts}`;
+        this.#withdrawAll(slot);
+        const answer = (await this.ask(slot, outcomeQuestion(this.#label))) as OutcomeAnswer;
+        if (answer.action === "done")
+          return this.#spec.fromAnswer ? this.#spec.fromAnswer(answer.value, this) : answer.value;
+        if (answer.action === "failed") {
+          throw new Error(`${this.#label} was interrupted${cause}, and a person counted it as failed`);
+        }
+        this.#scope = undefined;
+        this.#output = undefined;
+      }
+      const attempts = entry?.attempts ?? 0;
+      try {
+        const value = await this.#spec.body(this);
+        this.#close("returns", attempts);
+        return value;
+      } catch (error) {
+        if (!(error instanceof UnknownOutcomeError && this.writing)) {
+          this.#close(`throws "${messageOf(error)}"`, attempts);
+          throw error;
+        }
+        this.writing = false;
+        cause = ` (${error.message})`;
+        if (!this.run.stopped) this.run.host.log("warning", `${this.#label} has an unknown outcome: ${error.message}`);
+      }
+    }
+  }
+
+  /** A write that a person sent round again may find its work done, and so need not repeat its earlier steps. */
+  #close(how: string, earlierAttempts: number): void {
+    const { entry } = this;
+    if (!entry) return;
+    if (earlierAttempts === 0 && entry.children.length > 0) this.scope.close(how);
+    if (this.run.ledger.task.reply) this.output.close();
+  }
+
+  get #label(): string {
+    const { label, name, input } = this.#spec;
+    return `${label ?? `Step "${name}"`}${input === undefined ? "" : ` with ${fingerprint(input)}`}`;
+  }
+
+  /** Withdraws the open questions of this step and those beneath it, as nothing waits for them any more. */
+  #withdrawAll(exceptSlot?: string): void {
+    if (this.run.ledger.task.questions.length === 0) return;
+    const stale = this.run.ledger
+      .openQuestions()
+      .filter(({ step, slot }) => (step === this.key ? slot !== exceptSlot : step.startsWith(`${this.key}/`)));
+    this.withdraw(stale);
+  }
+
+  /** This step and each one above it. */
+  #lineage(): Step[] {
+    return this.parent ? [this, ...this.parent.#lineage()] : [this];
+  }
+}
