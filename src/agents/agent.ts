@@ -1,0 +1,49 @@
+import type { Context } from "../core/context.ts";
+import { checkName, checkOptions, ensure } from "../core/options.ts";
+import type { Agent, Kit } from "../engine/definitions.ts";
+import { callerFolder } from "./caller-folder.ts";
+import { type ModelOptions, modelLoop } from "./model-loop.ts";
+
+interface Common extends Partial<Kit> {
+  name: string;
+  description?: string;
+}
+
+interface CodeOptions {
+  /** Runs again after a restart, with its finished steps answered from the journal. Keep effects inside steps. */
+  run(ctx: Context): unknown;
+}
+
+type Never<T> = { [K in keyof T]?: never };
+
+export type AgentOptions = Common & ((ModelOptions & Never<CodeOptions>) | (CodeOptions & Never<ModelOptions>));
+
+export function agent(options: AgentOptions): Agent {
+  const own = options?.run ? ["run"] : ["model", "instruction", "maxSteps"];
+  checkOptions(options?.run ? 'An agent with "run"' : "An agent", options, [
+    "name",
+    "description",
+    "tools",
+    "agents",
+    ...own,
+  ]);
+  const { name, description = "", tools = [], agents = [] } = options;
+  checkName("An agent", name);
+  ensure(options.model || typeof options.run === "function", `Agent "${name}" needs a "model" or a "run" function`);
+  checkKit(`Agent "${name}"`, { tools, agents });
+  const run = options.run ?? modelLoop(options);
+  return { kind: "agent", name, description, tools, agents, run, home: callerFolder(agent) };
+}
+
+export function checkKit(what: string, { tools, agents }: Kit): void {
+  const allOf = (list: Kit[keyof Kit], ...kinds: string[]) =>
+    Array.isArray(list) && list.every((entry) => kinds.includes(entry?.kind));
+  ensure(allOf(tools, "tool", "toolset"), `${what}: "tools" must be a list of what tool() and mcp() give`);
+  ensure(allOf(agents, "agent", "remote"), `${what}: "agents" must be a list of what agent() and a2a() give`);
+  const seen = new Set<string>();
+  for (const { kind, name } of [...tools, ...agents]) {
+    if (kind === "toolset" || name === undefined) continue;
+    ensure(!seen.has(name), `${what} has two tools or agents named "${name}"`);
+    seen.add(name);
+  }
+}

@@ -1,0 +1,62 @@
+import { type Context, EFFECTS, type Effect } from "../core/context.ts";
+import type { JsonObject, Stored } from "../core/json.ts";
+import { checkName, checkOptions, ensure } from "../core/options.ts";
+import { type Part, toParts } from "../core/parts.ts";
+import { check, type Infer, type InferInput, jsonSchemaOf, type Schema } from "../core/schema.ts";
+import { inside } from "../engine/context.ts";
+import type { Tool } from "../engine/definitions.ts";
+
+const NO_INPUT = { type: "object", properties: {} } as const;
+
+export interface ToolOptions<S extends Schema, R> {
+  name: string;
+  description?: string;
+  input?: S;
+  /** The default is `"write"`. Use `"idempotent"` for a tool whose effects are all in steps of its own. */
+  effect?: Effect;
+  /** Whether a person must approve the call before it runs. */
+  approve?: boolean | ((args: Infer<S>, ctx: Context) => boolean | Promise<boolean>);
+  /** Returns a string, a JSON value or parts. */
+  run(args: Infer<S>, ctx: Context): R;
+}
+
+type DataOf<R> = R extends string ? undefined : R extends Part | Part[] ? unknown : Stored<R>;
+
+export function tool<const S extends Schema = typeof NO_INPUT, R = unknown>(
+  options: ToolOptions<S, R>,
+): Tool<InferInput<S>, DataOf<Awaited<R>>> {
+  checkOptions("A tool", options, ["name", "description", "input", "effect", "approve", "run"]);
+  const { name, description = "", input, effect = "write", approve = false, run } = options;
+  checkName("A tool", name);
+  ensure(typeof run === "function", `Tool "${name}" needs a "run" function`);
+  ensure(EFFECTS.includes(effect), `The effect of tool "${name}" must be one of: ${EFFECTS.join(", ")}`);
+  ensure(
+    ["boolean", "function"].includes(typeof approve),
+    `"approve" of tool "${name}" must be a boolean or a function`,
+  );
+  const fields = input && !("~standard" in input) ? Object.values(input) : [];
+  ensure(
+    !fields.some((field) => typeof field === "object" && field !== null && "~standard" in field),
+    `The input of tool "${name}" must be one schema. Wrap its fields, as in z.object({ … }).`,
+  );
+
+  let inputSchema: JsonObject | undefined;
+  return {
+    kind: "tool",
+    name,
+    description,
+    effect,
+    get inputSchema() {
+      inputSchema ??= { type: "object", ...jsonSchemaOf(input ?? NO_INPUT) };
+      return inputSchema;
+    },
+    check: (args) => (input ? check(input, args) : { value: args }),
+    needsApproval: approve ? (args, ctx) => approve === true || approve(args as Infer<S>, ctx) : undefined,
+    async invoke(step, args) {
+      await step.enter(effect);
+      const value = await inside(step, (ctx) => run(args as Infer<S>, ctx));
+      // What it gave to `ctx.artifact` belongs to the task already.
+      return { parts: toParts(value, `Tool "${name}" ran, but its result`), artifacts: [] };
+    },
+  };
+}
