@@ -1,0 +1,20 @@
+import { Agent } from "undici";
+import { causesOf, messageOf } from "../core/errors.ts";
+
+const MAX_RESPONSE_BYTES = 256 * 2 ** 20;
+const NEVER_CONNECTED = ["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "UND_ERR_CONNECT_TIMEOUT"];
+
+/** Carries every request to a server or a peer. Calls set their own time limits, as a quiet stream is no fault. */
+export const dispatcher = new Agent({ headersTimeout: 0, bodyTimeout: 0, maxResponseSize: MAX_RESPONSE_BYTES });
+
+/** Whether the request surely did not reach the other side. */
+export function neverConnected(error: unknown): boolean {
+  return causesOf(error).some(
+    ({ code = "", syscall }: NodeJS.ErrnoException) => syscall === "connect" || NEVER_CONNECTED.includes(code),
+  );
+}
+
+/** What went wrong on the network, from beneath wrappers such as "fetch failed". */
+export function networkReason(error: unknown): string {
+  return messageOf(causesOf(error).at(-1) ?? error);
+}

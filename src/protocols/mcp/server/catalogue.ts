@@ -1,0 +1,62 @@
+import type { Effect } from "../../../core/context.ts";
+import type { Agent, Tool, Toolset } from "../../../engine/definitions.ts";
+import type { Program } from "../../../engine/program.ts";
+
+const ANNOTATIONS: Record<Effect, object> = {
+  read: { readOnlyHint: true },
+  idempotent: { readOnlyHint: false, idempotentHint: true },
+  write: { readOnlyHint: false, idempotentHint: false },
+};
+
+const AGENT_INPUT = {
+  type: "object",
+  properties: {
+    message: { type: "string", description: "What to ask the agent" },
+    context: { type: "string", description: "A name of your choice. Calls with the same one form a conversation." },
+  },
+  required: ["message"],
+};
+
+export interface Served {
+  name: string;
+  version: string;
+  agents: readonly Agent[];
+  tools: readonly (Tool | Toolset)[];
+}
+
+/** The tools that an endpoint offers: its own, its agents, and those of the servers that it fronts. */
+export class Catalogue {
+  readonly #program: Program;
+  readonly #own: Map<string, Tool | Agent>;
+  readonly #toolsets: Toolset[];
+  #ownJson: string | undefined;
+
+  constructor(program: Program, { agents, tools }: Served) {
+    this.#program = program;
+    const own = [...agents, ...tools.filter((tool) => tool.kind === "tool")];
+    this.#own = new Map(own.map((entry) => [entry.name, entry]));
+    this.#toolsets = tools.filter((tool) => tool.kind === "toolset");
+  }
+
+  find(name: string): Tool | Agent | Promise<Tool | undefined> {
+    return this.#own.get(name) ?? this.#fronted().then((tools) => tools.find((tool) => tool.name === name));
+  }
+
+  /** The list, as a JSON array. */
+  async json(): Promise<string> {
+    const own = () => [...this.#own.values()].map(describe);
+    if (this.#toolsets.length > 0) return JSON.stringify([...own(), ...(await this.#fronted()).map(describe)]);
+    this.#ownJson ??= JSON.stringify(own());
+    return this.#ownJson;
+  }
+
+  async #fronted(): Promise<Tool[]> {
+    return (await this.#program.list({ tools: this.#toolsets, agents: [] })) as Tool[];
+  }
+}
+
+function describe(entry: Tool | Agent): object {
+  const { name, description } = entry;
+  if (entry.kind === "agent") return { name, description, inputSchema: AGENT_INPUT };
+  return { name, description, inputSchema: entry.inputSchema, annotations: ANNOTATIONS[entry.effect] };
+}

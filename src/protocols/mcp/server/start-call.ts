@@ -1,0 +1,106 @@
+import { isDeepStrictEqual } from "node:util";
+import { specTypeSchemas } from "@modelcontextprotocol/server";
+import { HawserError } from "../../../core/errors.ts";
+import { newId } from "../../../core/ids.ts";
+import { copyJson, isObject, type Json } from "../../../core/json.ts";
+import type { Part } from "../../../core/parts.ts";
+import { noop } from "../../../core/promises.ts";
+import type { Answers } from "../../../core/question.ts";
+import { isSettled, type Task, type User } from "../../../core/task.ts";
+import type { Agent, Tool } from "../../../engine/definitions.ts";
+import type { Engine, Submission } from "../../../engine/engine.ts";
+import type { Watch } from "../../../engine/watch.ts";
+import { INVALID_PARAMS, RpcError } from "../../json-rpc.ts";
+import { answerFromForm } from "../forms.ts";
+import { META } from "../revisions.ts";
+
+const MAX_RETRIES = 100;
+
+export interface Call {
+  target: Tool | Agent;
+  user: User | undefined;
+  args: Record<string, unknown>;
+  meta: Record<string, unknown> | undefined;
+  requestState: unknown;
+  inputResponses: unknown;
+}
+
+/** Finds or makes the task behind a `tools/call`, or says what is wrong with an agent's arguments. */
+export function startCall(engine: Engine, call: Call): Promise<Watch> | string {
+  const { target, user, args, meta } = call;
+  const { kind, name } = target;
+  let parts: Part[] = [{ type: "data", data: args as Json }];
+  let contextId: string | undefined;
+  if (kind === "agent") {
+    const { message, context = "" } = args;
+    if (typeof message !== "string" || typeof context !== "string" || context.length > 256) {
+      return `Invalid arguments for ${name}: message must be a string, and context a string of at most 256 characters`;
+    }
+    parts = [{ type: "text", text: message }];
+    contextId = context || undefined;
+  }
+  if (call.requestState !== undefined) return resume(engine, call, parts);
+
+  const submission: Submission = { kind, name, user, contextId, message: { id: newId(), role: "user", parts } };
+  const key = meta?.[META.idempotencyKey];
+  if (key !== undefined && (typeof key !== "string" || key === "" || key.length > 256)) {
+    throw new RpcError(INVALID_PARAMS, `"${META.idempotencyKey}" must be a string of 1 to 256 characters`);
+  }
+  if (key !== undefined) submission.seed = JSON.stringify([user?.id, name, key]);
+  // A key can only guard against a repeat if the call is stored, and only a write needs that.
+  if (key !== undefined && (target.kind === "agent" || target.effect === "write")) {
+    return submitOnce(engine, submission, key, meta?.[META.retries]);
+  }
+  submission.volatile = kind === "tool";
+  return engine.submit(submission);
+}
+
+/** A repeat joins the earlier try. If that one was cut short, a person's word to run it again starts another. */
+async function submitOnce(engine: Engine, submission: Submission, key: string, retried: unknown): Promise<Watch> {
+  const retries = Number.isInteger(retried) ? Math.min(Math.max(retried as number, 0), MAX_RETRIES) : 0;
+  const keyOf = (attempt: number) => `mcp:${attempt}:${key}`;
+  for (let attempt = retries; retries > 0 && attempt >= 0; attempt--) {
+    const id = await engine.findByKey({ ...submission, key: keyOf(attempt) });
+    if (id === undefined) continue;
+    const { state, questions } = await engine.get(id);
+    const inDoubt = submission.kind === "tool" && questions.some(({ kind }) => kind === "outcome");
+    if (attempt === retries || (state !== "canceled" && !inDoubt)) {
+      return engine.submit({ ...submission, key: keyOf(attempt) });
+    }
+    await engine.cancel(id).catch(noop);
+    break;
+  }
+  return engine.submit({ ...submission, key: keyOf(retries) });
+}
+
+/** The state is the task's id, and all else is in the journal, so altering it can only make the request fail. */
+async function resume(engine: Engine, call: Call, parts: Part[]): Promise<Watch> {
+  const access = { user: call.user, name: call.target.name };
+  const task = await engine.get(String(call.requestState), access).catch((error) => {
+    if (!(error instanceof HawserError && error.code === "not-found")) throw error;
+  });
+  if (!task || !isDeepStrictEqual(task.history[0]?.parts, copyJson(parts))) {
+    throw new RpcError(INVALID_PARAMS, "The requestState does not belong to this call");
+  }
+  await answerForms(engine, task, call.inputResponses);
+  return engine.watch(task.id, isSettled);
+}
+
+/** Gives a task the replies that answer its open questions, and says whether any did. The rest stay open. */
+export async function answerForms(engine: Engine, task: Task, replies: unknown): Promise<boolean> {
+  const taken = task.questions.map(async (question) => {
+    const reply = specTypeSchemas.ElicitResult["~standard"].validate(
+      isObject(replies) ? replies[question.id] : undefined,
+    );
+    if (reply.issues) return false;
+    const answers: Answers = { [question.id]: answerFromForm(question, reply.value) };
+    try {
+      (await engine.answer(task.id, { answers })).close();
+      return true;
+    } catch (error) {
+      if (!(error instanceof HawserError) || error.code === "unavailable") throw error;
+      return error.code !== "invalid";
+    }
+  });
+  return (await Promise.all(taken)).includes(true);
+}
