@@ -1,0 +1,62 @@
+import { existsSync } from "node:fs";
+import { dirname, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+import { agent } from "../agents/agent.ts";
+import { HawserError } from "../core/errors.ts";
+import { traceOf } from "../core/log.ts";
+import { ensure } from "../core/options.ts";
+import type { Agent } from "../engine/definitions.ts";
+import { a2a } from "../protocols/a2a/client/a2a.ts";
+import { type App, toApp } from "../runtime/app.ts";
+
+export function isUrl(target: string): boolean {
+  return /^https?:\/\//i.test(target);
+}
+
+/** The app that a file exports, or one that stands in for the A2A agent at a URL. */
+export async function loadApp(target: string, token?: string): Promise<App> {
+  if (isUrl(target)) return { ...toApp(await standIn(target, token)), home: undefined };
+  const path = resolve(target);
+  ensure(existsSync(path), `There is no file ${path}`);
+  ensure(/\.[cm]?[jt]s$/.test(path), `${target} must be a .ts or .js file, or the URL of an A2A agent`);
+  const { createJiti } = await import("jiti");
+  // The file gets this copy of the package, wherever it is, as two copies would not know each other's contexts.
+  const own = (entry: string) => fileURLToPath(new URL(entry, import.meta.url));
+  const alias = {
+    "hawser/testing": own("../testing/index.js"),
+    "hawser/cli": own("./main.js"),
+    hawser: own("../index.js"),
+  };
+  const exported = await createJiti(path, { alias })
+    .import<App | Agent | undefined>(path, { default: true })
+    .catch((cause) => {
+      const why =
+        cause instanceof HawserError ? cause.message : traceOf(cause).replace(/\n +at .*(node_modules|node:).*/g, "");
+      throw new HawserError("invalid", `${target} could not be loaded: ${why}`, { cause });
+    });
+  ensure(
+    exported?.kind === "app" || exported?.kind === "agent",
+    `${target} must have an app() or an agent() as its default export`,
+  );
+  return { ...toApp(exported), home: dirname(path) };
+}
+
+async function standIn(url: string, token: string | undefined): Promise<Agent> {
+  const remote = a2a(url, { headers: token ? { authorization: `Bearer ${token}` } : {} });
+  const { name, description } = await remote.connect();
+  return agent({
+    name: name.replace(/^-/, "_"),
+    description,
+    agents: [remote],
+    async run(ctx) {
+      const { parts, artifacts } = await ctx.delegate(remote, ctx.message.parts, { stream: true });
+      // The text of the artifacts has been streamed.
+      for (const { id: _, ...artifact } of artifacts) {
+        const rest = artifact.parts.filter(({ type }) => type !== "text");
+        if (rest.length > 0) ctx.artifact({ ...artifact, parts: rest });
+      }
+      const ownParts = parts.slice(0, parts.length - artifacts.flatMap((artifact) => artifact.parts).length);
+      return ownParts.length > 0 ? ownParts : undefined;
+    },
+  });
+}

@@ -1,0 +1,91 @@
+#!/usr/bin/env node
+import { Command, InvalidArgumentError, Option } from "commander";
+import { HawserError } from "../core/errors.ts";
+import { logToStderr, traceOf } from "../core/log.ts";
+import { TASK_STATES } from "../core/task.ts";
+import { VERSION } from "../core/version.ts";
+
+function wholeNumber(most: number): (text: string) => number {
+  return (text) => {
+    if (!/^\d+$/.test(text) || Number(text) > most) throw new InvalidArgumentError(`It must be from 0 to ${most}.`);
+    return Number(text);
+  };
+}
+
+const TARGET = "a .ts or .js file whose default export is an app or an agent, or the URL of an A2A agent";
+const STORE = 'a SQLite path or ":memory:" (default: .hawser/tasks.db beside the file)';
+const TOKEN = "\nIf the target is a URL, the variable HAWSER_TOKEN is sent to it as a bearer token.";
+
+const program = new Command("hawser")
+  .description("A durable runtime for agents that speak MCP and A2A")
+  .version(VERSION);
+
+program
+  .command("serve")
+  .description("Serve an app over MCP and A2A, and go on with its unfinished tasks")
+  .argument("<target>", TARGET)
+  .option("--port <number>", "the port, or 0 for any free one (default: 4000)", wholeNumber(65535))
+  .option("--host <address>", 'the address to listen on; beyond loopback it needs "auth" (default: 127.0.0.1)')
+  .option("--public-url <url>", 'the address that callers use, behind a proxy; it needs "auth"')
+  .option("--store <path>", STORE)
+  .addOption(new Option("--stdio", "speak MCP on standard input and output").conflicts(["port", "host", "publicUrl"]))
+  .addHelpText("after", TOKEN)
+  .action(async (target, flags) => (await import("./serve.ts")).serveCommand(target, flags));
+
+program
+  .command("chat")
+  .description("Talk to an agent, and answer its questions. Ctrl-C cancels the task under way.")
+  .argument("<target>", TARGET)
+  .argument("[message]", "send only this, and exit when its task ends")
+  .option("--agent <name>", "which of the app's agents (default: the first)")
+  .option("--context <id>", "start or go on with the conversation of this name")
+  .option("--save <folder>", "save the files that the agent makes")
+  .option("--store <path>", STORE)
+  .addHelpText("after", TOKEN)
+  .action(async (target, message, flags) => {
+    process.exitCode = await (await import("./chat.ts")).chatCommand(target, message, flags);
+  });
+
+const tasks = program
+  .command("tasks")
+  .description("Look at stored tasks and act on them, with or without a running server");
+
+function taskCommand(usage: string, description: string): Command {
+  return tasks
+    .command(usage)
+    .description(description)
+    .option("--store <path>", "the SQLite file (default: .hawser/tasks.db)")
+    .option("--json", "print JSON");
+}
+
+taskCommand("list", "List tasks, most recently changed first")
+  .addOption(new Option("--state <state>", "only tasks in this state").choices(TASK_STATES))
+  .option("--limit <number>", "the most tasks to list", wholeNumber(1_000_000), 50)
+  .action(async (flags) => (await import("./tasks.ts")).listTasks(flags));
+
+taskCommand("show <id>", "Show a task's request, output, open questions and journal").action(async (id, flags) =>
+  (await import("./tasks.ts")).showTask(id, flags),
+);
+
+taskCommand("answer <id> <answer...>", "Answer a task's question, in words or as JSON")
+  .option("--question <id>", "which question, if several are open")
+  .action(async (id, words, flags) => (await import("./tasks.ts")).answerTask(id, words, flags));
+
+taskCommand("cancel <id>", "Cancel a task, and what it has started elsewhere").action(async (id, flags) =>
+  (await import("./tasks.ts")).cancelTask(id, flags),
+);
+
+// A reader such as `head` may stop early.
+process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+  if (error.code !== "EPIPE") throw error;
+});
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  const expected = error instanceof HawserError || (error instanceof Error && error.name === "PeerError");
+  logToStderr("error", expected ? error.message : traceOf(error));
+  process.exitCode = 1;
+}
+// The app's own code may have left timers or sockets open.
+process.stdout.write("", () => process.exit());

@@ -1,0 +1,49 @@
+import { atMost, noop } from "../core/promises.ts";
+import { MAX_BODY } from "../runtime/handler.ts";
+import { openEngine } from "../runtime/open-engine.ts";
+import { serve } from "../runtime/serve.ts";
+import { loadApp } from "./load-app.ts";
+import { stopRequested } from "./signals.ts";
+import { print } from "./terminal.ts";
+
+/** How long calls may go on after the client has closed its end, as when requests are piped in. */
+const LAST_CALLS_MS = 3000;
+
+export interface ServeFlags {
+  port?: number;
+  host?: string;
+  store?: string;
+  publicUrl?: string;
+  stdio?: boolean;
+}
+
+export async function serveCommand(target: string, { stdio, ...options }: ServeFlags): Promise<void> {
+  if (stdio) return serveStdio(target, options.store);
+  const app = await loadApp(target, process.env.HAWSER_TOKEN);
+  const stopping = stopRequested();
+  const server = await serve(app, options);
+  const a2a = app.agents.length > 0 ? `  A2A  ${server.url}/a2a\n` : "";
+  print(`Serving ${app.name} at ${server.url}\n${a2a}  MCP  ${server.url}/mcp\n`);
+  await stopping;
+  await server.close();
+}
+
+async function serveStdio(target: string, store: string | undefined): Promise<void> {
+  // Standard output is the protocol's alone. Whatever else is written there goes to standard error.
+  const write = process.stdout.write.bind(process.stdout);
+  process.stdout.write = process.stderr.write.bind(process.stderr);
+  // A client that was killed has closed these pipes, and a write under way must still finish.
+  process.stdout.on("error", noop);
+  process.stderr.on("error", noop);
+
+  const app = await loadApp(target, process.env.HAWSER_TOKEN);
+  const stopping = stopRequested();
+  const [{ mcpOverStdio }, engine] = await Promise.all([
+    import("../protocols/mcp/server/stdio.ts"),
+    openEngine(app, { store }),
+  ]);
+  const served = mcpOverStdio(engine, app, { input: process.stdin, write, maxBody: MAX_BODY });
+  await Promise.race([stopping, served.then(({ calls }) => atMost(LAST_CALLS_MS, calls))]);
+  await engine.close();
+  await new Promise((flushed) => write("", flushed));
+}

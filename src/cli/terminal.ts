@@ -1,0 +1,21 @@
+import { printable } from "../core/log.ts";
+import type { Part } from "../core/parts.ts";
+import { choicesFor, type Question } from "../core/question.ts";
+
+/** All output goes through here, as any of it may hold text from a user, a model or a peer. */
+export function print(text: string): void {
+  process.stdout.write(printable(text));
+}
+
+export function showPart(part: Part): string {
+  if (part.type !== "file") return part.type === "text" ? part.text : JSON.stringify(part.data, null, 2);
+  const where = part.url ?? `${Buffer.byteLength(part.base64, "base64")} bytes`;
+  return `[file ${[part.name, part.mediaType, where].filter(Boolean).join(", ")}]`;
+}
+
+export function showQuestion(question: Question): string {
+  const { properties } = question.schema;
+  const fields = typeof properties === "object" && properties !== null ? Object.keys(properties) : [];
+  const choices = choicesFor(question) ?? (fields.length > 1 ? `JSON with ${fields.join(", ")}` : undefined);
+  return question.message + (choices ? ` (${choices})` : "");
+}

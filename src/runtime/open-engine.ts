@@ -1,0 +1,41 @@
+import { join } from "node:path";
+import { type Logger, logToStderr } from "../core/log.ts";
+import { Engine } from "../engine/engine.ts";
+import { a2a } from "../protocols/a2a/client/a2a.ts";
+import { openStore } from "../store/open-store.ts";
+import type { Store } from "../store/store.ts";
+import type { App } from "./app.ts";
+
+export interface StartOptions {
+  /** A SQLite path or `":memory:"`. The default is `.hawser/tasks.db` beside the file that defines the app. */
+  store?: string;
+  /** Gets Hawser's own warnings and errors. The default writes them to standard error. */
+  log?: Logger;
+  /** How long a task that only waits stays in memory, in milliseconds. The default is 10,000. */
+  idle?: number;
+  /** How long closing waits for writes that are under way, in milliseconds. The default is 3,000. */
+  grace?: number;
+}
+
+export const START_KEYS = ["store", "log", "idle", "grace"];
+
+export function defaultStore(folder: string): string {
+  return join(folder, ".hawser", "tasks.db");
+}
+
+/** Opens the app's store and takes up its unfinished tasks. */
+export async function openEngine(app: App, options: StartOptions): Promise<Engine> {
+  const store = await openStore(options.store ?? defaultStore(app.home ?? process.cwd()));
+  try {
+    return await engineOn(store, app, options);
+  } catch (error) {
+    await store.close();
+    throw error;
+  }
+}
+
+export async function engineOn(store: Store, app: App, { log = logToStderr, idle }: StartOptions): Promise<Engine> {
+  const engine = new Engine({ app: app.name, store, program: { app, remoteAt: a2a }, log, idle });
+  await engine.resume();
+  return engine;
+}

@@ -1,0 +1,104 @@
+import { answerTo } from "../core/answers.ts";
+import { copyJson, isObject, type Json } from "../core/json.ts";
+import { type Result, textOf, toParts, toResult } from "../core/parts.ts";
+import type { Answers, Question } from "../core/question.ts";
+import { isFinal, isSettled, REPLY_ID, type Task, type TaskEvent, type TaskState } from "../core/task.ts";
+import type { Reply } from "../engine/commands.ts";
+import type { Engine } from "../engine/engine.ts";
+import type { Watch } from "../engine/watch.ts";
+
+export interface TaskResult extends Result {
+  id: string;
+  contextId: string;
+  state: TaskState;
+  questions: Question[];
+  /** Why the task failed or is parked. */
+  error?: string;
+}
+
+export function resultOf({ id, contextId, state, questions, error, artifacts }: Task): TaskResult {
+  return Object.assign(toResult({ parts: [], artifacts }), { id, contextId, state, questions, error });
+}
+
+/** A task that is on disk. It runs whether or not anyone holds this. */
+export class TaskHandle implements AsyncIterable<TaskEvent> {
+  readonly id: string;
+  readonly contextId: string;
+  readonly #engine: Engine;
+  /** Watches whose events have not been read, and the task as far as they have been. */
+  readonly #unread: Watch[];
+  #seen: Task | undefined;
+
+  constructor(engine: Engine, task: Task, watch?: Watch) {
+    this.id = task.id;
+    this.contextId = task.contextId;
+    this.#engine = engine;
+    this.#unread = watch ? [watch] : [];
+  }
+
+  /** The task's events until it ends or pauses. If the pause is over by the next turn of the loop, it goes on. */
+  async *[Symbol.asyncIterator](): AsyncIterator<TaskEvent> {
+    for (;;) {
+      const watch = this.#unread.shift() ?? (await this.#engine.watch(this.id, isSettled));
+      if (watch.last && watch.task.revision === this.#seen?.revision) return;
+      try {
+        yield* eventsBetween(this.#seen, watch.task);
+        yield* watch;
+      } finally {
+        watch.close();
+        this.#seen = watch.last;
+      }
+      if (this.#seen && isFinal(this.#seen.state)) return;
+    }
+  }
+
+  /** The task as it is now. */
+  async get(): Promise<Task> {
+    return copyJson(await this.#engine.get(this.id));
+  }
+
+  /** Waits until the task ends or pauses. */
+  async result(): Promise<TaskResult> {
+    const watch = await this.#engine.watch(this.id, isSettled);
+    return resultOf((await watch.settled()) as Task);
+  }
+
+  /** Answers the one open question, or several as `{ [id]: value }`. Resolves once the answer is on disk. */
+  answer(value: unknown): Promise<void>;
+  answer(questionId: string, value: unknown): Promise<void>;
+  async answer(...args: unknown[]): Promise<void> {
+    const { questions } = await this.#engine.get(this.id);
+    this.#unread.push(await this.#engine.answer(this.id, replyFrom(args, questions)));
+  }
+
+  /** Stops the task's model call, its tools and its remote agents. */
+  async cancel(): Promise<TaskResult> {
+    return resultOf(await this.#engine.cancel(this.id));
+  }
+}
+
+function replyFrom(args: unknown[], questions: Question[]): Reply {
+  const [first, value] = args;
+  if (args.length > 1) return { answers: answerTo(String(first), value as Json, questions) };
+  const ids = isObject(first) ? Object.keys(first) : [];
+  if (ids.length > 0 && ids.every((id) => questions.some((open) => open.id === id)))
+    return { answers: first as Answers };
+  return { parts: toParts(first ?? null, "The answer") };
+}
+
+/** The events that lead from one snapshot to a later one. */
+function* eventsBetween(before: Task | undefined, after: Task): Generator<TaskEvent> {
+  const known = new Map(before?.artifacts.map((artifact) => [artifact.id, artifact]));
+  for (const artifact of after.artifacts) {
+    const earlier = known.get(artifact.id);
+    if (artifact.id !== REPLY_ID) {
+      if (!earlier) yield { type: "artifact", artifact };
+      continue;
+    }
+    const [had, text] = [textOf(earlier?.parts ?? []), textOf(artifact.parts)];
+    const replace = had === "" || !text.startsWith(had);
+    if (text !== had) yield { type: "text", text: replace ? text : text.slice(had.length), replace };
+  }
+  const { state, questions, note, error, revision, updatedAt } = after;
+  if (revision !== before?.revision) yield { type: "status", state, questions, note, error, revision, updatedAt };
+}

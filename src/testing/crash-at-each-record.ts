@@ -1,0 +1,193 @@
+import { deepStrictEqual } from "node:assert";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { messageOf } from "../core/errors.ts";
+import type { Json } from "../core/json.ts";
+import type { Input, Output } from "../core/parts.ts";
+import { noop } from "../core/promises.ts";
+import type { OutcomeAnswer, Question } from "../core/question.ts";
+import type { Outcome } from "../core/records.ts";
+import type { Agent } from "../engine/definitions.ts";
+import { Ledger } from "../engine/ledger.ts";
+import { type App, toApp } from "../runtime/app.ts";
+import { engineOn } from "../runtime/open-engine.ts";
+import { Runtime, type SendOptions } from "../runtime/start.ts";
+import type { TaskResult } from "../runtime/task-handle.ts";
+import { openStore } from "../store/open-store.ts";
+import type { Store } from "../store/store.ts";
+import { CrashingStore, type CrashPoint, type Written } from "./crashing-store.ts";
+
+export interface CrashOptions extends Pick<SendOptions, "agent" | "user"> {
+  /** Answers the agent's own questions. Without it, approvals are given and any other question is an error. */
+  answer?(question: Question): unknown;
+  /** Runs before each run, to put the outside world back. */
+  reset?(): unknown;
+  /** What a run did to the outside world, such as the rows that it added. It must be the same for each. */
+  observe?(): unknown;
+}
+
+export interface CrashReport {
+  /** The result of the unbroken run. */
+  result: TaskResult;
+  records: number;
+  crashes: number;
+}
+
+interface Trial {
+  result: TaskResult;
+  observed: unknown;
+  written: Written[];
+  /** The outcome of each step that has no steps of its own, by `stepName`. */
+  outcomes: Map<string, Outcome>;
+  countedAsDone: boolean;
+}
+
+/**
+ * Runs the agent once unbroken, and then once for each of its journal's records with a crash after that record.
+ * Throws unless every run has the same result. Where a crash leaves a write's outcome unknown, it answers truthfully.
+ */
+export async function crashAtEachRecord(
+  target: App | Agent,
+  input: Input,
+  options: CrashOptions = {},
+): Promise<CrashReport> {
+  const app = toApp(target);
+  const unbroken = await trial(app, input, options);
+  // A crash just after an intent has two forms: before the write is entered, and after.
+  const points = unbroken.written.flatMap(({ record }, index) =>
+    (record.type === "entered" ? [true, false] : [true]).map((acknowledged) => ({ keep: index + 1, acknowledged })),
+  );
+  for (const point of points) {
+    try {
+      const crashed = await trial(app, input, options, { point, unbroken });
+      deepStrictEqual(essence(crashed, crashed.countedAsDone), essence(unbroken, crashed.countedAsDone));
+    } catch (cause) {
+      const record = JSON.stringify(unbroken.written[point.keep - 1]?.record).slice(0, 200);
+      throw new Error(`A crash after record ${point.keep} (${record}) changed the outcome: ${messageOf(cause)}`, {
+        cause,
+      });
+    }
+  }
+  return { result: unbroken.result, records: unbroken.written.length, crashes: points.length };
+}
+
+/** A person can give a write its value, but not the artifacts that it would have made. */
+function essence({ result: { state, error, text, data, artifacts }, observed }: Trial, lenient: boolean): object {
+  return {
+    state,
+    error,
+    text,
+    data,
+    observed,
+    artifacts: lenient ? undefined : artifacts.map(({ id: _, ...rest }) => rest),
+  };
+}
+
+async function trial(
+  app: App,
+  input: Input,
+  options: CrashOptions,
+  crash?: { point: CrashPoint; unbroken: Trial },
+): Promise<Trial> {
+  await options.reset?.();
+  const real = await openStore(":memory:");
+  const first = new CrashingStore(real, crash?.point);
+  let countedAsDone = false;
+
+  async function answer(id: string, question: Question): Promise<unknown> {
+    if (question.kind === "outcome" && crash) {
+      const truth = await truthAbout(real, id, question, first, crash.unbroken);
+      countedAsDone ||= truth?.action === "done";
+      if (truth) return truth;
+    }
+    if (options.answer) return options.answer(question);
+    if (question.kind === "approval") return true;
+    throw new Error(`The agent asks "${question.message}". Give the "answer" option.`);
+  }
+
+  async function drive(store: Store, crashed?: Promise<void>): Promise<TaskResult | undefined> {
+    const runtime = new Runtime(await engineOn(store, app, { log: noop }), app, 0);
+    async function finish(): Promise<TaskResult> {
+      const task = await runtime.send(input, { agent: options.agent, user: options.user, messageId: "request" });
+      for (;;) {
+        const result = await task.result();
+        const [question] = result.questions;
+        if (!question || result.state === "parked") return result;
+        const value = await answer(task.id, question);
+        await task.answer(question.id, value).catch(async (error) => {
+          // The question may have been withdrawn meanwhile.
+          if ((await task.get()).questions.some(({ id }) => id === question.id)) throw error;
+        });
+      }
+    }
+    try {
+      return (await Promise.race([finish(), ...(crashed ? [crashed] : [])])) ?? undefined;
+    } finally {
+      await runtime.close();
+    }
+  }
+
+  try {
+    let result = await drive(first.store, first.crashed.promise);
+    if (!result) {
+      // Writes that had been entered go on in the world, whatever became of the process.
+      await nextTurn();
+      await first.bury();
+      result = (await drive(new CrashingStore(real).store)) as TaskResult;
+    }
+    const outcomes = crash ? new Map() : await outcomesIn(real, first.written);
+    return {
+      result,
+      observed: structuredClone(await options.observe?.()),
+      written: first.written,
+      outcomes,
+      countedAsDone,
+    };
+  } finally {
+    await real.close();
+  }
+}
+
+/** Names a step in a way that holds across runs, which task ids do not. */
+function stepName({ task: { created } }: Ledger, step: string): string {
+  return JSON.stringify([created.name, created.message.parts, step]);
+}
+
+async function outcomesIn(store: Store, written: Written[]): Promise<Map<string, Outcome>> {
+  const outcomes = new Map<string, Outcome>();
+  for (const id of new Set(written.map(({ task }) => task))) {
+    const ledger = Ledger.of(await store.records(id));
+    for (const [step, { outcome }] of ledger.steps) if (outcome) outcomes.set(stepName(ledger, step), outcome);
+  }
+  return outcomes;
+}
+
+/** What a person who looked would answer. Gives nothing for a doubt that this crash did not cause. */
+async function truthAbout(
+  store: Store,
+  id: string,
+  question: Question,
+  first: CrashingStore,
+  unbroken: Trial,
+): Promise<OutcomeAnswer | undefined> {
+  const ledger = Ledger.of(await store.records(id));
+  const { step = "", slot = "" } = ledger.question(question.id) ?? {};
+  const child = ledger.links.get(step)?.taskId;
+  if (slot.startsWith("peer:")) {
+    const local = child !== undefined && (await store.summary(child)) !== undefined;
+    return local
+      ? truthAbout(store, child, { ...question, id: slot.split(":")[2] as string }, first, unbroken)
+      : undefined;
+  }
+  const intent = first.written.findLastIndex(
+    ({ task, record }) => task === id && record.type === "entered" && record.step === step,
+  );
+  const outcome = unbroken.outcomes.get(stepName(ledger, step));
+  if (intent < 0) return undefined;
+  // A write with steps of its own was stopped at one of them.
+  const stoppedMidway = ledger.steps.get(step)?.children.some((key) => !ledger.steps.get(key)?.outcome);
+  if (intent >= first.acknowledged || stoppedMidway || !outcome || outcome.error) return { action: "retry" };
+  if (!/\/(call|delegate):[^/]*$/.test(step)) return { action: "done", value: outcome.value };
+  const { parts, artifacts } = outcome.value as unknown as Output;
+  const all = [...parts, ...artifacts.flatMap((artifact) => artifact.parts)];
+  return { action: "done", value: all.length > 0 ? (all as unknown as Json) : undefined };
+}
