@@ -39,8 +39,8 @@ function isId(id: unknown): id is RpcId {
 }
 
 /** The id to answer with, whatever else is wrong with the message. */
-export function idOf(value: unknown): RpcId | null {
-  return isObject(value) && isId(value.id) ? value.id : null;
+export function idOf(value: unknown): RpcId | undefined {
+  return isObject(value) && isId(value.id) ? value.id : undefined;
 }
 
 /** `undefined` stands for text that was not JSON. */
@@ -69,6 +69,7 @@ export function toRpcError(error: unknown, log: Logger): RpcError {
   return new RpcError(INTERNAL_ERROR, "Internal error", { status: 500 });
 }
 
+/** Where the request's id is not known, JSON-RPC wants `null`, and MCP wants none. */
 export function errorJson(id: RpcId | null | undefined, { code, message, data }: RpcError): string {
   return JSON.stringify({ jsonrpc: "2.0", id, error: { code, message, data } });
 }

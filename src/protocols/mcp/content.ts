@@ -42,9 +42,13 @@ function toBlock(part: Part, revision: string): ContentBlock {
 /** A tool's result as parts. A file that the server marks as meant for the user becomes an artifact. */
 export function fromToolResult({ content = [], structuredContent }: CallToolResult): Output {
   const output: Output = { parts: [], artifacts: [] };
+  const [only, ...others] = content.filter((block) => block.type === "text");
+  // Servers repeat structured content as text for older clients. It counts once, and `Result.text` gives it back.
+  const repeats =
+    structuredContent !== undefined && others.length === 0 && only?.text === JSON.stringify(structuredContent);
   for (const block of content) {
     if (block.type === "text") {
-      output.parts.push({ type: "text", text: block.text });
+      if (!repeats) output.parts.push({ type: "text", text: block.text });
       continue;
     }
     const part = toFile(block);

@@ -2,13 +2,14 @@ import type { ElicitResult } from "@modelcontextprotocol/server";
 import { valueFromText } from "../../core/answers.ts";
 import { isObject, type Json, type JsonObject } from "../../core/json.ts";
 import { type NewQuestion, parseQuestion, type Question } from "../../core/question.ts";
-import { META } from "./revisions.ts";
+import { META, SINCE } from "./revisions.ts";
 
-// An elicitation form is a flat object of primitives. Any other answer is one field, and a field that is not
-// primitive is typed as JSON.
+// An elicitation form is a flat object of primitives and choices. Any other answer is one field, and any other
+// field is typed as JSON.
 
 const PRIMITIVES = ["string", "number", "integer", "boolean"];
 const KEYWORDS = ["type", "title", "description", "default", "minLength", "maxLength", "minimum", "maximum"];
+const LIST_KEYWORDS = ["type", "title", "description", "default", "minItems", "maxItems"];
 const FORMATS = ["email", "uri", "date", "date-time"];
 
 /** The name of the one field, if the answer is not an object. */
@@ -25,35 +26,62 @@ function isPrimitive(field: JsonObject | undefined): boolean {
   return PRIMITIVES.includes(field?.type as string);
 }
 
-function toField(field: JsonObject): JsonObject {
-  if (!isPrimitive(field))
-    return { type: "string", description: `${field.description ?? "The value"}, as text or JSON` };
-  const kept = Object.entries(field).filter(
-    ([key, value]) =>
-      KEYWORDS.includes(key) ||
-      (key === "enum" && field.type === "string") ||
-      (key === "format" && FORMATS.includes(value as string)),
-  );
-  return Object.fromEntries(kept);
+function isChoices(schema: Json | undefined, key: string): boolean {
+  const choices = isObject(schema) ? schema[key] : undefined;
+  const fits = (choice: unknown) =>
+    key === "enum"
+      ? typeof choice === "string"
+      : isObject(choice) && typeof choice.const === "string" && typeof choice.title === "string";
+  return Array.isArray(choices) && choices.every(fits);
+}
+
+function toField(field: JsonObject, revision: string): JsonObject {
+  const only = (keep: (key: string) => boolean) =>
+    Object.fromEntries(Object.entries(field).filter(([key]) => keep(key)));
+  if (isPrimitive(field)) {
+    return only(
+      (key) =>
+        KEYWORDS.includes(key) ||
+        ((key === "enum" || key === "oneOf") && isChoices(field, key)) ||
+        (key === "format" && FORMATS.includes(field.format as string)),
+    );
+  }
+  if (field.type === "array" && revision >= SINCE.multipleChoice) {
+    const items = field.items as JsonObject;
+    const list = only((key) => LIST_KEYWORDS.includes(key));
+    if (isChoices(items, "enum")) return { ...list, items: { ...items, type: "string" } };
+    if (isChoices(items, "anyOf")) return { ...list, items };
+  }
+  const { description = "The value", ...shape } = field;
+  const fitting = Object.keys(shape).length > 0 ? ` that fits ${JSON.stringify(shape)}` : "";
+  return { type: "string", description: `${description}, as text or JSON${fitting}` };
 }
 
 function mapFields(values: Record<string, Json>, convert: (value: Json, name: string) => Json): JsonObject {
   return Object.fromEntries(Object.entries(values).map(([name, value]) => [name, convert(value, name)]));
 }
 
-/** The `elicitation/create` request that asks a question. */
-export function toElicitation(question: Question): { method: string; params: JsonObject } {
+/** The `elicitation/create` request that asks a question. `problem` says why the last answer was not taken. */
+export function toElicitation(
+  question: Question,
+  revision: string,
+  problem?: string,
+): { method: string; params: JsonObject } {
   const sole = soleField(question);
-  const properties = mapFields(fieldsOf(question), (field) => toField(field as JsonObject));
+  const properties = mapFields(fieldsOf(question), (field) =>
+    toField(isObject(field) ? (field as JsonObject) : {}, revision),
+  );
   const requestedSchema = { type: "object", properties, required: sole ? [sole] : (question.schema.required ?? []) };
   const _meta = { [META.question]: question as unknown as Json };
-  return { method: "elicitation/create", params: { mode: "form", message: question.message, requestedSchema, _meta } };
+  const message = problem ? `${problem}\n${question.message}` : question.message;
+  return { method: "elicitation/create", params: { mode: "form", message, requestedSchema, _meta } };
 }
 
 /** The answer in a client's reply. It still has to be checked against the question. */
-export function answerFromForm(question: Question, { action, content = {} }: ElicitResult): Json {
+export function answerFromForm(question: Question, { action, content = {}, _meta }: ElicitResult): Json {
   if (question.kind === "approval") return action === "accept" && (content.approve ?? true) === true;
   if (action !== "accept") return null;
+  if (_meta?.[META.answer] !== undefined) return _meta[META.answer] as Json;
   const fields = fieldsOf(question);
   const values = mapFields(content, (value, name) =>
     typeof value === "string" && fields[name] && !isPrimitive(fields[name])
@@ -69,18 +97,21 @@ export function fromElicitation(
   params: JsonObject,
 ): { question: NewQuestion; reply(answer: Json): ElicitResult } | undefined {
   const full = isObject(params._meta) ? parseQuestion(params._meta[META.question]) : undefined;
-  const parsed = full ?? parseQuestion({ id: "", message: params.message, schema: params.requestedSchema });
+  const { message, requestedSchema: schema } = params;
+  // A form with no fields is how a server asks for a yes or a no.
+  const confirms = isObject(schema) && Object.keys(schema.properties ?? {}).length === 0;
+  const parsed = full ?? parseQuestion({ id: "", kind: confirms ? "approval" : "input", message, schema });
   if (!parsed || params.mode === "url") return undefined;
   const { id: _, ...question } = parsed;
 
   function reply(answer: Json): ElicitResult {
     if (answer === null || (question.kind === "approval" && !answer)) return { action: "decline" };
-    if (!full) return { action: "accept", content: answer as ElicitResult["content"] };
+    if (!full) return { action: "accept", content: confirms ? {} : (answer as ElicitResult["content"]) };
     const sole = soleField(question);
     const fields = fieldsOf(question);
     const values = sole ? { [sole]: answer } : (answer as JsonObject);
     const content = mapFields(values, (value, name) => (isPrimitive(fields[name]) ? value : JSON.stringify(value)));
-    return { action: "accept", content: content as ElicitResult["content"] };
+    return { action: "accept", content: content as ElicitResult["content"], _meta: { [META.answer]: answer } };
   }
   return { question, reply };
 }

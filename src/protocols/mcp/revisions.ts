@@ -9,6 +9,7 @@ export const SINCE = {
   audio: "2025-03-26",
   links: "2025-06-18",
   structuredObjects: "2025-06-18",
+  multipleChoice: "2025-11-25",
   structuredValues: STATELESS,
 };
 
@@ -22,6 +23,8 @@ export const META = {
   retries: "hawser/retries",
   /** On an elicitation: the question in full, of which the form is only an outline. */
   question: "hawser/question",
+  /** On the reply to such an elicitation: the answer as JSON, which a form's fields cannot always hold. */
+  answer: "hawser/answer",
   /** On an agent's result: the conversation that the call was a turn of. */
   context: "hawser/context",
 } as const;

@@ -4,11 +4,17 @@ import type { Engine } from "../../../engine/engine.ts";
 import { EventStream } from "../../../http/event-stream.ts";
 import { type Exchange, HttpError, readJson, sendJson } from "../../../http/exchange.ts";
 import { errorJson, INVALID_REQUEST, idOf, RpcError, toRpcError, toRpcMessage } from "../../json-rpc.ts";
+import { EXTENSION_URI } from "../extension.ts";
 import { prepareParams } from "./params.ts";
 import { Call, RequestHandler } from "./request-handler.ts";
 
 /** The methods of A2A 0.3, which is what a request with no version speaks. */
 const OLDER_METHOD = /^(message|tasks|agent)\//;
+
+function asksForExtension({ headers }: Exchange["request"]): boolean {
+  const listed = headers["a2a-extensions"];
+  return typeof listed === "string" && listed.split(",").some((uri) => uri.trim() === EXTENSION_URI);
+}
 
 /** One agent's JSON-RPC endpoint. */
 export function a2aOverHttp(engine: Engine, name: string, card: object): (exchange: Exchange) => Promise<void> {
@@ -22,6 +28,7 @@ export function a2aOverHttp(engine: Engine, name: string, card: object): (exchan
       throw new VersionNotSupportedError(`This agent speaks A2A 1.0, not ${version.slice(0, 20)}`);
     }
     prepareParams(method, params);
+    if (asksForExtension(request)) response.setHeader("a2a-extensions", EXTENSION_URI);
     const reply = await transport.handle(body as Record<string, unknown>, call);
     if (call.fault) throw call.fault;
     if (!(Symbol.asyncIterator in reply)) return sendJson(response, 200, JSON.stringify(reply));
@@ -53,7 +60,7 @@ export function a2aOverHttp(engine: Engine, name: string, card: object): (exchan
         : toRpcError(error, engine.log);
       // The task goes on, so a stream that is cut short only ends, and the caller subscribes again.
       if (response.headersSent) response.end();
-      else sendJson(response, failure.status < 500 ? 200 : failure.status, errorJson(idOf(body), failure));
+      else sendJson(response, failure.status < 500 ? 200 : failure.status, errorJson(idOf(body) ?? null, failure));
     }
   };
 }

@@ -9,7 +9,7 @@ import {
 import type { Effect } from "../../../core/context.ts";
 import { UnknownOutcomeError } from "../../../core/errors.ts";
 import { copyJson, isObject, type JsonObject } from "../../../core/json.ts";
-import { type Output, textOf } from "../../../core/parts.ts";
+import { type Output, toResult } from "../../../core/parts.ts";
 import { never } from "../../../core/promises.ts";
 import type { Step } from "../../../engine/step.ts";
 import { fromToolResult } from "../content.ts";
@@ -46,7 +46,7 @@ export async function callServerTool(call: ServerCall): Promise<Output> {
     const result = await sendSafely(call, params);
     if (!isInputRequiredResult(result)) {
       const output = copyJson(fromToolResult(result), `Tool "${definition.name}" ran, but its result`);
-      if (result.isError) throw new Error(textOf(output.parts) || `Tool "${definition.name}" reported an error`);
+      if (result.isError) throw new Error(toResult(output).text || `Tool "${definition.name}" reported an error`);
       return output;
     }
     const round = (pause?.round ?? 0) + 1;

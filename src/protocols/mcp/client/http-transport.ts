@@ -17,6 +17,10 @@ import { encodeHeader, headerName, META } from "../revisions.ts";
 import { NotSentError, SessionExpiredError } from "./errors.ts";
 import type { HttpServer } from "./mcp.ts";
 
+const MAX_REDIRECTS = 3;
+/** How long a stream may stay open after its response. One that ends by itself leaves a connection to use again. */
+const LINGER_MS = 250;
+
 type Body = Dispatcher.ResponseData["body"];
 
 /** Streamable HTTP. `send` rejects if a request's stream ends without its response, which the SDK would wait out. */
@@ -83,9 +87,22 @@ export class HttpTransport implements Transport {
     this.onclose?.();
   }
 
-  #request(options: Omit<Dispatcher.RequestOptions, "origin" | "path">): Promise<Dispatcher.ResponseData> {
-    const { origin, pathname, search } = this.#url;
-    return dispatcher.request({ origin, path: pathname + search, ...options });
+  /** Follows a redirect only if it keeps the method, and the origin that the headers are meant for. */
+  async #request(options: Omit<Dispatcher.RequestOptions, "origin" | "path">): Promise<Dispatcher.ResponseData> {
+    for (let url = this.#url, hops = 0; ; hops++) {
+      const response = await dispatcher.request({ origin: url.origin, path: url.pathname + url.search, ...options });
+      const {
+        statusCode: status,
+        headers: { location },
+      } = response;
+      const redirects = status >= 300 && status < 400 && typeof location === "string";
+      if (!redirects || !URL.canParse(location, url.href)) return response;
+      await response.body.dump();
+      url = new URL(location, url);
+      if ((status !== 307 && status !== 308) || url.origin !== this.#url.origin || hops === MAX_REDIRECTS) {
+        throw new NotSentError(`redirects to ${shownUrl(url)} with HTTP ${status}, which is not followed`);
+      }
+    }
   }
 
   #headersFor({ method, params }: RpcMessage): Record<string, string> {
@@ -124,15 +141,20 @@ export class HttpTransport implements Transport {
   }
 
   async #readEvents(body: Body, id: unknown): Promise<boolean> {
-    let answered = false;
+    let answered: NodeJS.Timeout | undefined;
     const parser = createParser({
       onEvent: ({ event = "message", data }) => {
-        if (event === "message" && this.#deliver(data, id)) answered = true;
+        if (event === "message" && this.#deliver(data, id)) answered ??= setTimeout(() => body.destroy(), LINGER_MS);
       },
     });
     const decoder = new TextDecoder();
-    for await (const chunk of body) parser.feed(decoder.decode(chunk, { stream: true }));
-    return answered;
+    try {
+      for await (const chunk of body) parser.feed(decoder.decode(chunk, { stream: true }));
+    } catch (error) {
+      if (!answered) throw error;
+    }
+    clearTimeout(answered);
+    return answered !== undefined;
   }
 
   /** Says whether the message was the response to request `id`. */

@@ -1,6 +1,9 @@
 import type { Effect } from "../../../core/context.ts";
+import { messageOf } from "../../../core/errors.ts";
+import type { Logger } from "../../../core/log.ts";
 import type { Agent, Tool, Toolset } from "../../../engine/definitions.ts";
 import type { Program } from "../../../engine/program.ts";
+import { INTERNAL_ERROR, RpcError } from "../../json-rpc.ts";
 
 const ANNOTATIONS: Record<Effect, object> = {
   read: { readOnlyHint: true },
@@ -27,11 +30,13 @@ export interface Served {
 /** The tools that an endpoint offers: its own, its agents, and those of the servers that it fronts. */
 export class Catalogue {
   readonly #program: Program;
+  readonly #log: Logger;
   readonly #own: Map<string, Tool | Agent>;
   readonly #toolsets: Toolset[];
   #ownJson: string | undefined;
 
-  constructor(program: Program, { agents, tools }: Served) {
+  constructor(program: Program, { agents, tools }: Served, log: Logger) {
+    this.#log = log;
     this.#program = program;
     const own = [...agents, ...tools.filter((tool) => tool.kind === "tool")];
     this.#own = new Map(own.map((entry) => [entry.name, entry]));
@@ -39,7 +44,7 @@ export class Catalogue {
   }
 
   find(name: string): Tool | Agent | Promise<Tool | undefined> {
-    return this.#own.get(name) ?? this.#fronted().then((tools) => tools.find((tool) => tool.name === name));
+    return this.#own.get(name) ?? this.#findFronted(name);
   }
 
   /** The list, as a JSON array. */
@@ -48,6 +53,21 @@ export class Catalogue {
     if (this.#toolsets.length > 0) return JSON.stringify([...own(), ...(await this.#fronted()).map(describe)]);
     this.#ownJson ??= JSON.stringify(own());
     return this.#ownJson;
+  }
+
+  async #findFronted(name: string): Promise<Tool | undefined> {
+    let down: Toolset | undefined;
+    for (const toolset of this.#toolsets.filter(({ prefix }) => name.startsWith(prefix))) {
+      try {
+        const tool = (await this.#program.toolsOf(toolset)).find((tool) => tool.name === name);
+        if (tool) return tool;
+      } catch (error) {
+        this.#log("warning", messageOf(error));
+        down ??= toolset;
+      }
+    }
+    if (down) throw new RpcError(INTERNAL_ERROR, `The tools of "${down.name}" are not available now`);
+    return undefined;
   }
 
   async #fronted(): Promise<Tool[]> {

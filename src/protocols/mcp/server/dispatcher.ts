@@ -38,7 +38,7 @@ export class Dispatcher {
 
   constructor(engine: Engine, served: Served) {
     this.engine = engine;
-    this.#catalogue = new Catalogue(engine.program as Program, served);
+    this.#catalogue = new Catalogue(engine.program as Program, served, engine.log);
     this.#follower = new CallFollower(engine);
     this.#serverInfo = { name: served.name, version: served.version };
     this.#meta = { [META.serverInfo]: this.#serverInfo };
@@ -92,11 +92,13 @@ export class Dispatcher {
     if (!target) throw new RpcError(INVALID_PARAMS, `Unknown tool: ${name.slice(0, 200)}`);
     const { requestState, inputResponses } = params;
     const args = (params.arguments ?? {}) as Params;
-    const started = startCall(this.engine, { target, user: channel.user, args, meta, requestState, inputResponses });
+    const started = startCall(this.engine, { target, user: channel.user, args, meta, requestState });
+    // Without a state nothing has been asked, so there is nothing that a reply could answer.
+    const replies = requestState === undefined ? undefined : inputResponses;
     const result: CallResult | undefined =
       typeof started === "string"
         ? errorResult(started)
-        : await this.#follower.follow(await started, { channel, client, progressToken: meta?.progressToken });
+        : await this.#follower.follow(await started, { channel, client, progressToken: meta?.progressToken, replies });
     if (result && client.revision === STATELESS) {
       result.resultType ??= "complete";
       result._meta = result._meta ? { ...result._meta, ...this.#meta } : this.#meta;

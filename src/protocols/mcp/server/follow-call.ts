@@ -8,8 +8,11 @@ import type { RpcId, RpcMessage } from "../../json-rpc.ts";
 import { toToolResult } from "../content.ts";
 import { toElicitation } from "../forms.ts";
 import { META, STATELESS } from "../revisions.ts";
+import { answerForms, type Untaken } from "./answer-forms.ts";
 import type { Channel, Client } from "./channel.ts";
-import { answerForms } from "./start-call.ts";
+
+/** How many answers in a row may fail to fit before an older client is no longer asked. It may have no person. */
+const MAX_MISFITS = 3;
 
 export type CallResult = Record<string, unknown> & { _meta?: Record<string, unknown> };
 
@@ -17,6 +20,8 @@ export interface Caller {
   channel: Channel;
   client: Client;
   progressToken: unknown;
+  /** The `inputResponses` of a call that is being retried. */
+  replies: unknown;
 }
 
 export function errorResult(text: string): CallResult {
@@ -39,21 +44,30 @@ export class CallFollower {
 
   /** Gives nothing if the caller stopped first. */
   async follow(first: Watch, caller: Caller): Promise<CallResult | undefined> {
-    const { channel, client } = caller;
+    const { channel, client, replies } = caller;
     const { id } = first.task;
     const sent = { progress: -1 };
-    for (let watch = first; ; watch = await this.#engine.watch(id, isSettled)) {
+    let watch = first;
+    let untaken: Untaken | undefined;
+    if (replies !== undefined) {
+      first.close();
+      untaken = await answerForms(this.#engine, first.task, replies);
+      watch = await this.#engine.watch(id, isSettled);
+    }
+    for (let misfits = 0; ; watch = await this.#engine.watch(id, isSettled)) {
       this.#closeOnStop(watch, channel);
       const task = await relayProgress(watch, caller, sent);
       if (!task || channel.stopped) return undefined;
       const [question] = task.questions;
       if (!question || task.state === "parked") return resultOf(task, client);
-      if (!client.canAsk) return waitingResult(task);
+      if (!client.canAsk || untaken?.dismissed || misfits === MAX_MISFITS) return waitingResult(task);
+      const formFor = (open: Question) => toElicitation(open, client.revision, untaken?.problems[open.id]);
       if (client.revision === STATELESS) {
-        const inputRequests = Object.fromEntries(task.questions.map((open) => [open.id, toElicitation(open)]));
+        const inputRequests = Object.fromEntries(task.questions.map((open) => [open.id, formFor(open)]));
         return { resultType: "input_required", inputRequests, requestState: id };
       }
-      if (!(await this.#elicit(task, question, channel))) return channel.stopped ? undefined : waitingResult(task);
+      untaken = await this.#elicit(task, question, formFor(question), channel);
+      misfits = untaken?.problems[question.id] ? misfits + 1 : 0;
     }
   }
 
@@ -65,22 +79,24 @@ export class CallFollower {
     if (channel.stopped) channel.onStop();
   }
 
-  /** Says whether the question is now closed, by this client's answer or someone else's. */
-  async #elicit(task: Task, question: Question, channel: Channel): Promise<boolean> {
+  /** Resolves when this client replies, someone else answers, or the caller stops. */
+  async #elicit(task: Task, question: Question, form: object, channel: Channel): Promise<Untaken | undefined> {
     const id = randomUUID();
     const reply = deferred<unknown>();
     const watch = await this.#engine.watch(task.id, isFinal);
     this.#closeOnStop(watch, channel);
     this.#asked.set(id, reply.resolve);
     try {
-      const closed = closedElsewhere(watch, question).then((closed) => ({ closed }));
-      void channel.send(JSON.stringify({ jsonrpc: "2.0", id, ...toElicitation(question) }));
+      const closed = closedElsewhere(watch, question);
+      void channel.send(JSON.stringify({ jsonrpc: "2.0", id, ...form }));
       const first = await Promise.race([closed, reply.promise.then((result) => ({ result }))]);
-      if ("result" in first) return await answerForms(this.#engine, task, { [question.id]: first.result });
+      // A response with no result is an error: the client could not show the form.
+      if (first && first.result === undefined) return { problems: {}, dismissed: true };
+      if (first) return await answerForms(this.#engine, task, { [question.id]: first.result });
       void channel.send(
         JSON.stringify({ jsonrpc: "2.0", method: "notifications/cancelled", params: { requestId: id } }),
       );
-      return first.closed;
+      return undefined;
     } finally {
       this.#asked.delete(id);
       watch.close();
@@ -88,11 +104,10 @@ export class CallFollower {
   }
 }
 
-async function closedElsewhere(watch: Watch, { id }: Question): Promise<boolean> {
+async function closedElsewhere(watch: Watch, { id }: Question): Promise<undefined> {
   const lacks = (questions: Question[]) => !questions.some((open) => open.id === id);
-  if (lacks(watch.task.questions)) return true;
-  for await (const event of watch) if (event.type === "status" && lacks(event.questions)) return true;
-  return false;
+  if (lacks(watch.task.questions)) return;
+  for await (const event of watch) if (event.type === "status" && lacks(event.questions)) return;
 }
 
 async function relayProgress(watch: Watch, caller: Caller, sent: { progress: number }): Promise<Task | undefined> {

@@ -18,7 +18,7 @@ export function mcpOverHttp(engine: Engine, served: Served): (exchange: Exchange
   async function handle(message: RpcMessage, { request, response, user }: Exchange): Promise<void> {
     const { headers } = request;
     const sessionId = headers["mcp-session-id"];
-    const callKey = (id: unknown) => `${user?.id}\0${sessionId}\0${id}`;
+    const callKey = (id: unknown) => JSON.stringify([user?.id, sessionId, id]);
     if (message.method === undefined || message.id === undefined) {
       if (message.method === undefined) dispatcher.receive(message);
       if (message.method === "notifications/cancelled")

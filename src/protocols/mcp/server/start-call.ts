@@ -1,17 +1,14 @@
 import { isDeepStrictEqual } from "node:util";
-import { specTypeSchemas } from "@modelcontextprotocol/server";
 import { HawserError } from "../../../core/errors.ts";
 import { newId } from "../../../core/ids.ts";
-import { copyJson, isObject, type Json } from "../../../core/json.ts";
+import { copyJson, type Json } from "../../../core/json.ts";
 import type { Part } from "../../../core/parts.ts";
 import { noop } from "../../../core/promises.ts";
-import type { Answers } from "../../../core/question.ts";
-import { isSettled, type Task, type User } from "../../../core/task.ts";
+import { isSettled, type User } from "../../../core/task.ts";
 import type { Agent, Tool } from "../../../engine/definitions.ts";
 import type { Engine, Submission } from "../../../engine/engine.ts";
 import type { Watch } from "../../../engine/watch.ts";
 import { INVALID_PARAMS, RpcError } from "../../json-rpc.ts";
-import { answerFromForm } from "../forms.ts";
 import { META } from "../revisions.ts";
 
 const MAX_RETRIES = 100;
@@ -22,7 +19,6 @@ export interface Call {
   args: Record<string, unknown>;
   meta: Record<string, unknown> | undefined;
   requestState: unknown;
-  inputResponses: unknown;
 }
 
 /** Finds or makes the task behind a `tools/call`, or says what is wrong with an agent's arguments. */
@@ -76,31 +72,12 @@ async function submitOnce(engine: Engine, submission: Submission, key: string, r
 /** The state is the task's id, and all else is in the journal, so altering it can only make the request fail. */
 async function resume(engine: Engine, call: Call, parts: Part[]): Promise<Watch> {
   const access = { user: call.user, name: call.target.name };
-  const task = await engine.get(String(call.requestState), access).catch((error) => {
+  const id = typeof call.requestState === "string" ? call.requestState : "";
+  const task = await engine.get(id, access).catch((error) => {
     if (!(error instanceof HawserError && error.code === "not-found")) throw error;
   });
   if (!task || !isDeepStrictEqual(task.history[0]?.parts, copyJson(parts))) {
     throw new RpcError(INVALID_PARAMS, "The requestState does not belong to this call");
   }
-  await answerForms(engine, task, call.inputResponses);
   return engine.watch(task.id, isSettled);
-}
-
-/** Gives a task the replies that answer its open questions, and says whether any did. The rest stay open. */
-export async function answerForms(engine: Engine, task: Task, replies: unknown): Promise<boolean> {
-  const taken = task.questions.map(async (question) => {
-    const reply = specTypeSchemas.ElicitResult["~standard"].validate(
-      isObject(replies) ? replies[question.id] : undefined,
-    );
-    if (reply.issues) return false;
-    const answers: Answers = { [question.id]: answerFromForm(question, reply.value) };
-    try {
-      (await engine.answer(task.id, { answers })).close();
-      return true;
-    } catch (error) {
-      if (!(error instanceof HawserError) || error.code === "unavailable") throw error;
-      return error.code !== "invalid";
-    }
-  });
-  return (await Promise.all(taken)).includes(true);
 }

@@ -31,7 +31,7 @@ export async function mcpOverStdio(engine: Engine, served: Served, pipes: Pipes)
       const message = toRpcMessage(value);
       if (message.method === undefined) return dispatcher.receive(message);
       if (message.method === "notifications/cancelled") stop(channels.get(message.params?.requestId), "cancelled");
-      if (id === null) return;
+      if (id === undefined) return;
       const channel: Channel = { user: undefined, session, send, stopped: undefined, onStop: undefined };
       channels.set(id, channel);
       const responding = dispatcher.respond(message, channel);
@@ -53,7 +53,7 @@ export async function mcpOverStdio(engine: Engine, served: Served, pipes: Pipes)
       const call = handle(parseLine(line)).then(() => void calls.delete(call));
       calls.add(call);
     },
-    () => send(errorJson(null, tooLarge)),
+    () => send(errorJson(undefined, tooLarge)),
   );
   await finished(pipes.input, { writable: false }).catch(noop);
   return { calls: Promise.all(calls) };

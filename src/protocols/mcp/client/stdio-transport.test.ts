@@ -1,0 +1,108 @@
+import { join } from "node:path";
+import { agent, type McpOptions, mcp } from "hawser";
+import { scriptedModel } from "hawser/testing";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { linesOf, ROOT, tempFolder } from "../../../../test/support/files.ts";
+import { callerOf } from "../../../../test/support/mcp-callers.ts";
+import { until } from "../../../../test/support/processes.ts";
+import { started } from "../../../../test/support/runtimes.ts";
+
+const node = (script: string) => ({ command: process.execPath, args: ["-e", script] });
+
+function plainServer(options: Partial<McpOptions> = {}) {
+  const log = join(tempFolder(), "heard");
+  const args = [join(ROOT, "test/support/plain-mcp-server.mjs"), log];
+  const heard = (method: string) =>
+    linesOf(log).flatMap((line) => (line.includes(`"${method}"`) ? JSON.parse(line) : []));
+  return { options: { name: "plain", command: process.execPath, args, ...options }, heard };
+}
+
+async function errorOf(options: McpOptions) {
+  return (await (await started(callerOf(options))).run("anything")).error;
+}
+
+// The start-up deadline is longer than a test may take, so these two cannot have waited for it.
+test("a missing command fails at once, and is named (field case 1)", async () => {
+  expect(await errorOf({ name: "a", command: "no-such-binary" })).toBe(
+    'MCP server "a" could not start: the command "no-such-binary" was not found',
+  );
+});
+
+test("a server that exits fails at once, with its code and its last words (field case 1)", async () => {
+  expect(await errorOf({ name: "b", ...node("console.error('db missing');process.exit(3)") })).toBe(
+    'MCP server "b" exited with code 3: db missing',
+  );
+});
+
+test("a silent server fails at the start-up deadline, and its process is gone (field case 1)", async () => {
+  const file = join(tempFolder(), "pids");
+  const script = `fs.appendFileSync(${JSON.stringify(file)},process.pid+"\\n");setInterval(()=>{},1000)`;
+  expect(await errorOf({ name: "c", ...node(script), timeout: { start: 500 } })).toBe(
+    'MCP server "c" did not start within 500 ms',
+  );
+  expect(linesOf(file)).toHaveLength(1);
+  expect(() => process.kill(Number(linesOf(file)[0]), 0)).toThrow("ESRCH");
+});
+
+test("a command that cannot even be tried is an error that names its server (field case 1)", async () => {
+  expect(await errorOf({ name: "d", command: tempFolder() })).toMatch(/^MCP server "d" could not start: .*EACCES/);
+  expect(await errorOf({ name: "e", ...node("\0") })).toMatch(/^MCP server "e" /);
+});
+
+test("a server that dies in a write is not called again, and the next task gets a new one (field case 9)", async () => {
+  const { options, heard } = plainServer();
+  const runtime = await started(callerOf(options));
+  expect((await runtime.run('charge {"cents":500}')).questions).toMatchObject([{ kind: "outcome" }]);
+  expect(heard("tools/call")).toHaveLength(1);
+  expect((await runtime.run("pid")).state).toBe("completed");
+});
+
+test("a call that is safe to repeat gets one more try on a new server (field case 9)", async () => {
+  const { options, heard } = plainServer({ effect: { charge: "idempotent" } });
+  const { error } = await (await started(callerOf(options))).run("charge");
+  expect(error).toBe('The connection was lost: MCP server "plain" exited with code 1');
+  expect(heard("tools/call")).toHaveLength(2);
+});
+
+test("a cancel reaches the server, whose late reply is dropped, and the connection goes on (field case 34)", async () => {
+  const { options, heard } = plainServer({ approve: false });
+  const model = scriptedModel([{ calls: [{ name: "plain_slow" }] }, { calls: [{ name: "plain_pid" }] }, "Done"]);
+  const runtime = await started(agent({ name: "caller", model, tools: [mcp(options)] }));
+  const abort = new AbortController();
+  const running = runtime.run("Go", { signal: abort.signal, contextId: "c" });
+  const { id } = await until(() => heard("tools/call")[0]);
+  abort.abort();
+  expect((await running).state).toBe("canceled");
+  expect((await until(() => heard("notifications/cancelled")[0])).params.requestId).toBe(id);
+
+  expect((await runtime.run("Again", { contextId: "c" })).text).toBe("Done");
+  expect(model.requests.at(-1)?.prompt.at(-1)).toMatchObject({
+    content: [{ output: { value: expect.stringMatching(/^\d+$/) } }],
+  });
+  expect(JSON.stringify(model.requests.at(-1)?.prompt)).not.toContain("late");
+  expect(heard("initialize")).toHaveLength(1);
+});
+
+test("a write that times out is cancelled, and its outcome is left to a person", async () => {
+  const { options, heard } = plainServer({ timeout: 20 });
+  const task = await (await started(callerOf(options))).send("slow");
+  expect((await task.result()).questions).toMatchObject([{ kind: "outcome" }]);
+  await until(() => heard("notifications/cancelled")[0]);
+  await task.answer("failed");
+  expect((await task.result()).error).toContain("made no progress for 20 ms (timeout.idle)");
+});
+
+test("a server gets its own variables and PATH, but not this process's others", async () => {
+  vi.stubEnv("PRIVATE", "ours");
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const { options } = plainServer({ env: { KEY: "abc" } });
+  const env = JSON.parse((await (await started(callerOf(options))).run("env")).text);
+  expect([env.KEY, env.PATH, env.PRIVATE]).toEqual(["abc", process.env.PATH, undefined]);
+});
+
+test("tools that are not in `only` cannot be called, and a misspelt `approve` guards all writes", async () => {
+  const { options } = plainServer({ only: ["pid"], approve: ["pdi"] });
+  const runtime = await started(callerOf(options));
+  expect((await runtime.run("env")).error).toBe('There is no tool "plain_env". There are: plain_pid');
+  expect((await runtime.run("pid")).questions).toMatchObject([{ kind: "approval" }]);
+});
