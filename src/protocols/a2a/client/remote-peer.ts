@@ -70,7 +70,8 @@ class RemotePeer implements Peer {
         message.contextId,
       ),
       configuration: {
-        returnImmediately: !this.#streams,
+        // A peer may show a question until it has done with the answer, so polling could take it for a new one.
+        returnImmediately: !this.#streams && !answering,
         historyLength: 0,
         acceptedOutputModes: [],
         taskPushNotificationConfig: undefined,
@@ -80,7 +81,7 @@ class RemotePeer implements Peer {
     let task: PeerTask | undefined;
     let partial = false;
     try {
-      for await (const { payload } of this.#client.sendMessageStream(request, this.#options(signal))) {
+      for await (const { payload } of this.#responses(request, signal)) {
         if (!payload) continue;
         const first = task === undefined;
         task = applyUpdate(task, payload);
@@ -131,6 +132,29 @@ class RemotePeer implements Peer {
     } catch (error) {
       const nothingToDo = [TaskNotFoundError, TaskNotCancelableError, UnsupportedOperationError];
       if (!nothingToDo.some((type) => error instanceof type)) throw this.#explain(error, false);
+    }
+  }
+
+  /**
+   * A repeated message is answered with its whole task, which may be too large for the SDK to read as one event.
+   * Another stream would fail in the same way, so where a repeat is safe it is made without one.
+   */
+  async *#responses(request: A2A.SendMessageRequest, signal: AbortSignal): AsyncIterable<A2A.StreamResponse> {
+    let began = false;
+    try {
+      for await (const response of this.#client.sendMessageStream(request, this.#options(signal))) {
+        began = true;
+        yield response;
+      }
+    } catch (error) {
+      const explained = [PeerError, HawserError, A2AError].some((type) => error instanceof type);
+      if (began || explained || !this.deduplicates || signal.aborted) throw error;
+      const configuration = request.configuration && { ...request.configuration, returnImmediately: true };
+      const value = await this.#client.sendMessage({ ...request, configuration }, this.#options(signal)).catch(() => {
+        // Whatever became of the repeat, the first message may have arrived.
+        throw error;
+      });
+      yield { payload: "messageId" in value ? { $case: "message", value } : { $case: "task", value } };
     }
   }
 

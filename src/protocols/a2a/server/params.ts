@@ -1,6 +1,7 @@
+import { PushNotificationNotSupportedError, UnsupportedOperationError } from "@a2a-js/sdk/errors";
 import { z } from "zod";
 import { describeIssues } from "../../../core/schema.ts";
-import { INVALID_PARAMS, RpcError } from "../../json-rpc.ts";
+import { INVALID_PARAMS, METHOD_NOT_FOUND, RpcError } from "../../json-rpc.ts";
 import { NULL_DATA } from "../wire.ts";
 
 // The SDK's decoders turn anything into a string, so requests are checked before they see them. They also read each
@@ -10,6 +11,7 @@ const id = z.string().max(256);
 const metadata = z.record(z.string(), z.unknown()).nullish();
 const historyLength = z.union([z.int().min(0), z.string().regex(/^\d+$/)]).nullish();
 const text = z.string().nullish();
+const texts = z.array(z.string()).nullish();
 
 const part = z
   .object({
@@ -43,15 +45,26 @@ const message = z
     context_id: id.nullish(),
     role: z.literal(["ROLE_USER", 1], { error: 'must be "ROLE_USER"' }),
     parts: z.array(part).min(1),
+    extensions: texts,
+    referenceTaskIds: texts,
+    reference_task_ids: texts,
     metadata,
   })
-  .refine((fields) => fields.messageId || fields.message_id, { path: ["messageId"], error: "is required" });
+  .refine((fields) => fields.messageId ?? fields.message_id, { path: ["messageId"], error: "is required" });
 
 const flag = z.boolean().nullish();
 const lengths = { historyLength, history_length: historyLength };
-const configuration = z.object({ ...lengths, returnImmediately: flag, return_immediately: flag });
-const send = z.object({ message, configuration: configuration.nullish(), metadata });
-const task = z.object({ id: id.min(1), ...lengths, metadata });
+const configuration = z.object({
+  ...lengths,
+  returnImmediately: flag,
+  return_immediately: flag,
+  acceptedOutputModes: texts,
+  accepted_output_modes: texts,
+  taskPushNotificationConfig: metadata,
+  task_push_notification_config: metadata,
+});
+const send = z.object({ tenant: text, message, configuration: configuration.nullish(), metadata });
+const task = z.object({ tenant: text, id: id.min(1), ...lengths, metadata });
 
 const SCHEMAS = new Map<string, z.ZodType>([
   ["SendMessage", send],
@@ -61,11 +74,26 @@ const SCHEMAS = new Map<string, z.ZodType>([
   ["SubscribeToTask", task],
 ]);
 
-/** Throws unless the params fit the method, and readies them for the SDK's decoder. */
+const PUSH_METHOD = /^((Create|Get|Delete)TaskPushNotificationConfig|ListTaskPushNotificationConfigs)$/;
+
+function refusal(method: string): Error {
+  if (PUSH_METHOD.test(method)) return new PushNotificationNotSupportedError();
+  if (method === "ListTasks" || method === "GetExtendedAgentCard") {
+    return new UnsupportedOperationError(`This agent does not support ${method}`);
+  }
+  return new RpcError(METHOD_NOT_FOUND, `Method not found: ${method.slice(0, 100)}`);
+}
+
+/** Throws unless the method is served and the params fit it, and readies them for the SDK's decoder. */
 export function prepareParams(method: string, params: unknown): void {
   const schema = SCHEMAS.get(method);
-  const issues = schema?.safeParse(params).error?.issues;
+  if (!schema) throw refusal(method);
+  const issues = schema.safeParse(params).error?.issues;
   if (issues) throw new RpcError(INVALID_PARAMS, `Invalid params: ${describeIssues(issues)}`);
   if (schema !== send) return;
-  for (const one of (params as z.infer<typeof send>).message.parts) if (one.data === null) one.data = NULL_DATA;
+  const { message, configuration } = params as z.infer<typeof send>;
+  if (configuration?.taskPushNotificationConfig ?? configuration?.task_push_notification_config) {
+    throw new PushNotificationNotSupportedError();
+  }
+  for (const one of message.parts) if (one.data === null) one.data = NULL_DATA;
 }

@@ -1,7 +1,6 @@
 import * as A2A from "@a2a-js/sdk";
 import {
   A2AError,
-  PushNotificationNotSupportedError,
   RequestMalformedError,
   TaskNotCancelableError,
   TaskNotFoundError,
@@ -103,20 +102,20 @@ export class RequestHandler implements A2ARequestHandler {
     }
   }
 
-  listTasks = refuse(() => new UnsupportedOperationError("This agent does not list its tasks"));
-  getAuthenticatedExtendedAgentCard = refuse(() => new UnsupportedOperationError("This agent has no extended card"));
-  createTaskPushNotificationConfig = refusePush;
-  getTaskPushNotificationConfig = refusePush;
-  listTaskPushNotificationConfigs = refusePush;
-  deleteTaskPushNotificationConfig = refusePush;
+  // The interface demands these. `prepareParams` refuses them before their params are decoded.
+  listTasks = unsupported;
+  getAuthenticatedExtendedAgentCard = unsupported;
+  createTaskPushNotificationConfig = unsupported;
+  getTaskPushNotificationConfig = unsupported;
+  listTaskPushNotificationConfigs = unsupported;
+  deleteTaskPushNotificationConfig = unsupported;
 
   #access({ caller }: Call): Required<Access> {
     return { user: caller, name: this.#name };
   }
 
   /** A message with a task's id answers that task. Any other starts one. */
-  async #send({ message: sent, configuration }: A2A.SendMessageRequest, call: Call): Promise<Watch> {
-    if (configuration?.taskPushNotificationConfig) throw new PushNotificationNotSupportedError();
+  async #send({ message: sent }: A2A.SendMessageRequest, call: Call): Promise<Watch> {
     const { messageId: id, taskId, contextId, parts: wireParts, metadata } = sent as A2A.Message;
     const parts = fromWireParts(wireParts);
     const access = this.#access(call);
@@ -144,11 +143,9 @@ function keyOf(messageId: string): string {
   return `a2a:${messageId}`;
 }
 
-function refuse(error: () => A2AError): () => Promise<never> {
-  return () => Promise.reject(error());
+function unsupported(): Promise<never> {
+  return Promise.reject(new UnsupportedOperationError());
 }
-
-const refusePush = refuse(() => new PushNotificationNotSupportedError());
 
 function translate(error: unknown, call: Call): A2AError {
   if (error instanceof A2AError) return error;
