@@ -1,10 +1,18 @@
 import type { IncomingMessage } from "node:http";
-import { isIP } from "node:net";
+import { isIP, type Socket } from "node:net";
 import { HttpError } from "./exchange.ts";
 
 export function isLoopback(host: string): boolean {
   const address = host.replace("::ffff:", "");
   return ["localhost", "::1", "[::1]"].includes(host) || (address.startsWith("127.") && isIP(address) === 4);
+}
+
+/** A pipe or a Unix socket has no address at either end. A TCP connection that was reset has lost only the far one. */
+export function isLocal(socket: Socket): boolean {
+  const { remoteAddress } = socket;
+  return remoteAddress === undefined
+    ? socket.localAddress === undefined && !socket.destroyed
+    : isLoopback(remoteAddress);
 }
 
 export interface HostRules {
@@ -22,7 +30,7 @@ export interface HostRules {
  * which shows in Origin.
  */
 export function hostGuard({ hosts, origins, exposed, anyName }: HostRules): (request: IncomingMessage) => void {
-  const names = new Set(hosts.map((host) => host.toLowerCase()));
+  const names = new Set(hosts.map((host) => host.toLowerCase().replace(/:\d+$/, "")));
   const allowedOrigins = new Set(origins.map((origin) => new URL(origin).origin));
   let lastAllowed: string | undefined;
 

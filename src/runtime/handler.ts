@@ -3,8 +3,9 @@ import { authenticator } from "../auth/authenticate.ts";
 import { logToStderr, traceOf } from "../core/log.ts";
 import { checkOptions, ensure } from "../core/options.ts";
 import type { Agent } from "../engine/definitions.ts";
+import { shareWithOrigin } from "../http/cors.ts";
 import { HttpError, sendJson } from "../http/exchange.ts";
-import { hostGuard, isLoopback } from "../http/hosts.ts";
+import { hostGuard, isLocal } from "../http/hosts.ts";
 import { httpUrl, shownUrl } from "../http/urls.ts";
 import { type App, toApp } from "./app.ts";
 import { openEngine, START_KEYS, type StartOptions } from "./open-engine.ts";
@@ -17,7 +18,7 @@ export interface HandlerOptions extends StartOptions {
   publicUrl?: string;
   /** More names that callers may put in Host. They need `auth`. */
   allowedHosts?: string[];
-  /** Origins whose pages are not turned away. */
+  /** Origins whose pages may call. */
   allowedOrigins?: string[];
   /** The most bytes that a request may have. The default is 16 MiB. */
   maxBody?: number;
@@ -51,9 +52,12 @@ export function prepareHandler(app: App, options: HandlerOptions, exposed: boole
   if (allowedHosts.length > 0) requireAuth(app, "allowedHosts");
   const publicUrl = options.publicUrl === undefined ? undefined : httpUrl(options.publicUrl, "The publicUrl");
   const authenticate = authenticator(app.auth);
+  const origins = [...allowedOrigins, publicUrl].flatMap((origin) =>
+    origin ? httpUrl(origin, "An origin").origin : [],
+  );
   const guard = hostGuard({
     hosts: publicUrl ? [publicUrl.hostname, ...allowedHosts] : allowedHosts,
-    origins: [...allowedOrigins, publicUrl].flatMap((origin) => (origin ? httpUrl(origin, "An origin").origin : [])),
+    origins,
     exposed,
     // A page that points its own name at us gains nothing while it lacks a token.
     anyName: authenticate !== undefined && !publicUrl && allowedHosts.length === 0,
@@ -73,10 +77,11 @@ export function prepareHandler(app: App, options: HandlerOptions, exposed: boole
 
     async function serve(route: Route | undefined, request: IncomingMessage, response: ServerResponse): Promise<void> {
       try {
-        if (app.auth === undefined && !isLoopback(request.socket.remoteAddress ?? "localhost")) {
+        if (app.auth === undefined && !isLocal(request.socket)) {
           throw new HttpError(403, 'This server answers only its own machine until "auth" is set');
         }
         guard(request);
+        if (origins.includes(request.headers.origin ?? "") && shareWithOrigin(request, response)) return;
         if (!route) throw new HttpError(404, "There is nothing at this path");
         if (engine.closing) throw new HttpError(503, "The server is shutting down");
         const user = authenticate && !route.open ? await authenticate(request) : undefined;
