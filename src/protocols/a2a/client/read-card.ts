@@ -10,6 +10,8 @@ import { CARD_PATH } from "../extension.ts";
 import type { CardSource } from "./a2a.ts";
 
 const CARD_MS = 10_000;
+/** An interface that names no version is taken to be a current one. */
+const SPOKEN = /^([01](\.|$)|$)/;
 
 /** Reads a card in either version's form, and checks that it can be used. */
 export async function readCard(source: CardSource, label: string, get: typeof fetch): Promise<AgentCard> {
@@ -24,14 +26,24 @@ export async function readCard(source: CardSource, label: string, get: typeof fe
     throw new HawserError("invalid", `${what} cannot be read: ${messageOf(cause)}`, { cause });
   }
   ensure(isObject(raw) && typeof raw.name === "string" && raw.name, `${what} has no name`);
-  const resolver = new DefaultAgentCardResolver({ legacyCompat: { enabled: true } });
-  const card = AgentCard.fromJSON(resolver.normalizeAgentCard(raw));
+  const card = decode(raw, what);
   card.supportedInterfaces = card.supportedInterfaces.filter(
-    ({ protocolBinding }) => protocolBinding.toUpperCase() === "JSONRPC",
+    ({ protocolBinding, protocolVersion }) =>
+      protocolBinding.toUpperCase() === "JSONRPC" && SPOKEN.test(protocolVersion),
   );
-  ensure(card.supportedInterfaces.length > 0, `${what} offers no JSON-RPC interface`);
+  ensure(card.supportedInterfaces.length > 0, `${what} offers no JSON-RPC interface for A2A 1.0 or 0.3`);
   for (const { url } of card.supportedInterfaces) httpUrl(url, `${what}: an interface's url`);
   return card;
+}
+
+function decode(raw: unknown, what: string): AgentCard {
+  try {
+    return AgentCard.fromJSON(
+      new DefaultAgentCardResolver({ legacyCompat: { enabled: true } }).normalizeAgentCard(raw),
+    );
+  } catch (cause) {
+    throw new HawserError("invalid", `${what} is not a valid agent card`, { cause });
+  }
 }
 
 async function download(source: URL, get: typeof fetch): Promise<unknown> {
