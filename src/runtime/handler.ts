@@ -48,6 +48,7 @@ export async function handler(target: App | Agent, options: HandlerOptions = {})
 export function prepareHandler(app: App, options: HandlerOptions, exposed: boolean): () => Promise<Handler> {
   const { allowedHosts = [], allowedOrigins = [], maxBody = MAX_BODY, log = logToStderr } = options;
   ensure(maxBody > 0, '"maxBody" must be a number of bytes');
+  ensure([allowedHosts, allowedOrigins].every(Array.isArray), '"allowedHosts" and "allowedOrigins" must be lists');
   if (options.publicUrl !== undefined) requireAuth(app, "A publicUrl");
   if (allowedHosts.length > 0) requireAuth(app, "allowedHosts");
   const publicUrl = options.publicUrl === undefined ? undefined : httpUrl(options.publicUrl, "The publicUrl");

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer, type Server as HttpServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { HawserError, messageOf } from "../core/errors.ts";
-import { checkOptions } from "../core/options.ts";
+import { checkOptions, ensure } from "../core/options.ts";
 import { atMost } from "../core/promises.ts";
 import type { Agent } from "../engine/definitions.ts";
 import { isLoopback } from "../http/hosts.ts";
@@ -29,6 +29,8 @@ export async function serve(target: App | Agent, options: ServeOptions = {}): Pr
   checkOptions("serve()", options, [...HANDLER_KEYS, "port", "host"]);
   const app = toApp(target);
   const { port = DEFAULT_PORT, host = "127.0.0.1" } = options;
+  // Node takes a port that is not a number to be the path of a socket.
+  ensure(Number.isInteger(port) && port >= 0 && port <= 65535, '"port" must be a whole number from 0 to 65535');
   const exposed = !isLoopback(host);
   if (exposed) requireAuth(app, `Listening on "${host}"`);
   const open = prepareHandler(app, options, exposed);

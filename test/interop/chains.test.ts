@@ -177,3 +177,29 @@ test("a cancel reaches the peer that the task is waiting on (field case 35)", as
   expect((await rpc(`${far.url}/a2a`, "GetTask", { id: ids[0] })).result.status.state).toBe("TASK_STATE_CANCELED");
   expect([nearModel.requests.length, model.requests.length]).toEqual([1, 1]);
 });
+
+test.each([
+  ["had finished gives its result", true, "Run 1"],
+  ["was cut short runs it again", false, "Run 2"],
+])("a person's retry of a lost MCP call that %s", async (_, finishes, text) => {
+  let runs = 0;
+  let cut = () => {};
+  const charge = tool({
+    name: "charge",
+    async run(_, { signal }) {
+      if (++runs === 1 && !finishes) await Promise.all([once(signal, "abort"), cut()]);
+      return `Run ${runs}`;
+    },
+  });
+  const routes = await handler(app({ name: "bank", tools: [charge] }), { store: ":memory:" });
+  onTestFinished(() => routes.close());
+  const url = await listening((request, response) => {
+    cut = () => response.destroy();
+    if (request.headers["mcp-name"] === "charge" && runs === 0) response.end = () => response.destroy();
+    routes(request, response);
+  });
+  const task = await (await started(callerOf({ name: "bank", url: `${url}/mcp` }))).send("charge");
+  expect((await task.result()).questions).toMatchObject([{ kind: "outcome" }]);
+  await task.answer("retry");
+  expect(await task.result()).toMatchObject({ state: "completed", text });
+});

@@ -85,6 +85,18 @@ test("each agent has routes of its own, and its tools stay private", async () =>
   expect(await statusOf(`${url}/agents/nobody/a2a`, { body: PING })).toBe(404);
 });
 
+test("an option of the wrong kind is refused by name", async () => {
+  for (const wrong of [
+    { port: -1 },
+    { port: Number.NaN },
+    { maxBody: "1mb" },
+    { allowedOrigins: "a" },
+    { hots: "a" },
+  ]) {
+    await expect(served(echo, wrong as object)).rejects.toThrow(`"${Object.keys(wrong)[0]}"`);
+  }
+});
+
 test("a port that is taken is a plain error", async () => {
   const port = Number(new URL((await served(echo)).url).port);
   await expect(served(echo, { port })).rejects.toThrow(`Cannot listen on 127.0.0.1:${port}: the port is in use`);
