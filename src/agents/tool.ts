@@ -51,7 +51,9 @@ export function tool<const S extends Schema = typeof NO_INPUT, R = unknown>(
       return inputSchema;
     },
     check: (args) => (input ? check(input, args) : { value: args }),
-    needsApproval: approve ? (args, ctx) => approve === true || approve(args as Infer<S>, ctx) : undefined,
+    needsApproval: approve
+      ? (args, step) => approve === true || inside(step, (ctx) => approve(args as Infer<S>, ctx))
+      : undefined,
     async invoke(step, args) {
       await step.enter(effect);
       const value = await inside(step, (ctx) => run(args as Infer<S>, ctx));

@@ -14,6 +14,11 @@ export function newId(): string {
   return prefix + randomUUID().slice(15);
 }
 
+/** Databases cut text at a NUL and replace half a surrogate pair, which would make two ids one. */
+export function isStorable(id: string): boolean {
+  return !id.includes("\0") && id.isWellFormed();
+}
+
 export function digest(text: string): string {
   return hash("sha256", text).slice(0, 32);
 }

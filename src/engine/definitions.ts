@@ -14,7 +14,7 @@ export interface Tool<Args = unknown, Data = unknown> extends Callable<Args, Dat
   readonly effect: Effect;
   check(args: Json): Checked | Promise<Checked>;
   /** Absent where no call needs approval. */
-  needsApproval?(args: unknown, ctx: Context, byModel: boolean): boolean | Promise<boolean>;
+  needsApproval?(args: unknown, step: Step, byModel: boolean): boolean | Promise<boolean>;
   /** Must call `step.enter` just before it has any effect. */
   invoke(step: Step, args: unknown): Promise<Output>;
 }

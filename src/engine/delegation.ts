@@ -112,8 +112,8 @@ export class Delegation {
       step.writing = false;
       return task;
     });
-    step.run.sending.push(handled(linked));
-    return linked;
+    step.run.sending.add(linked);
+    return linked.finally(() => step.run.sending.delete(linked));
   }
 
   /** The peer's id for this conversation, from this turn or the latest that spoke to it. */
@@ -196,7 +196,6 @@ export class Delegation {
     const step = this.#step;
     const { taskId = "", contextId } = this.#link ?? {};
     const peer = await this.#connect();
-    step.wakeAt = undefined;
     await this.#enter(peer);
     const id = digest(`${step.idempotencyKey}${slot}${peer.deduplicates ? "" : step.retries}`);
     const task = await this.#send(peer, { id, taskId, contextId, question, answers: { [question.id]: answer } });

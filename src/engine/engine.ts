@@ -1,9 +1,10 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import { HawserError, messageOf } from "../core/errors.ts";
-import { newId } from "../core/ids.ts";
+import { isStorable, newId } from "../core/ids.ts";
 import { copyJson } from "../core/json.ts";
 import type { Logger } from "../core/log.ts";
+import { ensure } from "../core/options.ts";
 import type { Message } from "../core/parts.ts";
 import { atMost, noop } from "../core/promises.ts";
 import type { CreatedRecord } from "../core/records.ts";
@@ -71,6 +72,7 @@ export class Engine {
     const host = { app, store, log, idle, committer: new Committer(store, log), turns: new TurnQueues() };
     this.#residents = new Residents(host, (run) => {
       const { created, state } = run.ledger.task;
+      this.#holdProcess();
       // The parent may be resting, and would otherwise find out only at its next look.
       if (created.parent && isFinal(state)) this.wake(created.parent);
     });
@@ -95,7 +97,8 @@ export class Engine {
 
   /** Resolves once the task is on disk. The watch runs to its first pause or its end. */
   async submit(submission: Submission): Promise<Watch> {
-    const { name, user, key } = submission;
+    const { name, user, key, contextId } = submission;
+    ensure(isStorable(`${user?.id} ${key} ${contextId}`), "An id must be valid Unicode, with no NUL in it");
     if (key === undefined) return this.#create(submission);
     const lock = `${name}\0${user?.id ?? ""}\0${key}`;
     for (let other = this.#creating.get(lock); other; other = this.#creating.get(lock)) await other.catch(noop);
@@ -104,8 +107,9 @@ export class Engine {
     return once;
   }
 
-  findByKey({ name, user, key }: { name: string; user?: User; key: string }): Promise<string | undefined> {
+  async findByKey({ name, user, key }: { name: string; user?: User; key: string }): Promise<string | undefined> {
     this.#assertOpen();
+    if (!isStorable(`${user?.id} ${key}`)) return undefined;
     return this.#store.findByKey({ app: this.app, name, user: user?.id ?? "", key });
   }
 
@@ -201,7 +205,7 @@ export class Engine {
 
   async #fold(id: string, access?: Access): Promise<TaskFold> {
     this.#assertOpen();
-    const ours = this.#residents.runs.has(id) || (await this.#store.summary(id))?.app === this.app;
+    const ours = this.#residents.runs.has(id) || (isStorable(id) && (await this.#store.summary(id))?.app === this.app);
     const task = ours ? await this.#residents.fold(id) : undefined;
     if (!task) throw notFound(id);
     const { user, name } = task.created;
@@ -211,7 +215,7 @@ export class Engine {
 
   async #watch(id: string, until: (state: TaskState) => boolean): Promise<Watch> {
     const watch = await this.#residents.withFeed(id, (feed) => feed.watch(until));
-    if (!watch.last) this.#poller?.ref();
+    this.#holdProcess();
     return watch;
   }
 
@@ -250,7 +254,7 @@ export class Engine {
   }
 
   async #poll(): Promise<void> {
-    const { runs, feeds, dropped } = this.#residents;
+    const { runs, dropped } = this.#residents;
     try {
       for (const command of await this.#store.takeCommands()) {
         const run = runs.get(command.id);
@@ -262,7 +266,14 @@ export class Engine {
     } catch (error) {
       this.log("error", `The store cannot be read: ${messageOf(error)}`);
     }
-    if (feeds.size === 0) this.#poller?.unref();
+    this.#holdProcess();
+  }
+
+  /** The process stays alive for the poll only while someone here waits on a task that rests or runs elsewhere. */
+  #holdProcess(): void {
+    const { feeds, runs } = this.#residents;
+    if (feeds.size > runs.size) this.#poller?.ref();
+    else this.#poller?.unref();
   }
 
   #assertOpen(): void {

@@ -41,13 +41,16 @@ export class LocalPeer implements Peer {
   }
 
   async *watch(taskId: string, signal: AbortSignal): AsyncIterable<PeerTask> {
-    for (let first = true; !signal.aborted; first = false) {
+    for (let woken = false; !signal.aborted; ) {
       const watch = await this.#engine.watch(taskId, isFinal).catch(asTrouble);
       const close = () => watch.close();
       signal.addEventListener("abort", close);
       if (signal.aborted) close();
       // A task whose agent no other agent lists is parked at start, until its parent brings the agent along.
-      if (first && watch.task.state === "parked") this.#engine.wake(taskId);
+      if (!woken && watch.task.state === "parked") {
+        woken = true;
+        this.#engine.wake(taskId);
+      }
       const task = toPeerTask(watch.task);
       yield task;
       // Text and progress are passed on as they are. For anything else a new snapshot is simpler than a fold.

@@ -1,5 +1,4 @@
 import { setMaxListeners } from "node:events";
-import type { Context } from "../core/context.ts";
 import { messageOf } from "../core/errors.ts";
 import type { Json } from "../core/json.ts";
 import type { Logger } from "../core/log.ts";
@@ -10,7 +9,6 @@ import type { Appended, Header, Store } from "../store/store.ts";
 import { Alarms } from "./alarms.ts";
 import { cancelPeers } from "./cancel-peers.ts";
 import type { Committer } from "./committer.ts";
-import { StepContext } from "./context.ts";
 import { awaitTurn, loadTurns, type Ticket, type TurnQueues } from "./conversation.ts";
 import type { Kit } from "./definitions.ts";
 import { Journal, type JournalInit, type JournalOwner } from "./journal.ts";
@@ -39,7 +37,9 @@ export class Run implements JournalOwner {
   /** The steps that have started and not finished. */
   readonly steps = new Set<Step>();
   /** Sends whose acknowledgement a cancel must wait for, to know what to cancel. */
-  readonly sending: Promise<unknown>[] = [];
+  readonly sending = new Set<Promise<unknown>>();
+  /** How many steps have finished without the code having been told yet. */
+  undelivered = 0;
   program!: Program;
   kit!: Kit;
   earlierTurns: readonly Ledger[] = [];
@@ -85,10 +85,6 @@ export class Run implements JournalOwner {
     if (this.stopped) return false;
     const steps = [...this.steps];
     return this.journal.volatile || (steps.some((step) => step.writing) && steps.some((step) => !step.waiting));
-  }
-
-  contextFor(step: Step): Context {
-    return new StepContext(step);
   }
 
   /** Runs or replays the task. Without a program, leaves it for a process that has one. */
@@ -137,7 +133,7 @@ export class Run implements JournalOwner {
   end(record: Extract<JournalRecord, { type: "ended" }>): void {
     this.journal.append(record);
     this.#stop(record.state === "canceled" ? "The task was canceled" : "The task has ended");
-    if (this.ledger.links.size === 0 && this.sending.length === 0) this.journal.release();
+    if (this.ledger.links.size === 0 && this.sending.size === 0) this.journal.release();
     else if (this.#started) void cancelPeers(this);
   }
 
@@ -211,7 +207,8 @@ export class Run implements JournalOwner {
   #rest(): void {
     const steps = [...this.steps];
     const wakeAt = steps.reduce((soonest, step) => Math.min(soonest, step.wakeAt?.() ?? Infinity), Infinity);
-    if (steps.every((step) => step.waiting && !step.writing)) this.leave(wakeAt === Infinity ? undefined : wakeAt);
+    const idle = this.undelivered === 0 && steps.every((step) => step.waiting && !step.writing);
+    if (idle) this.leave(wakeAt === Infinity ? undefined : wakeAt);
     else this.#idleTimer?.refresh();
   }
 

@@ -97,7 +97,7 @@ export class Scope {
     const key = this.#finished[this.#delivered];
     const request = key === undefined ? undefined : this.#requests.get(key);
     if (request) {
-      this.#delivered++;
+      if (this.#delivered++ >= this.#recorded) this.#run.undelivered--;
       this.#requests.delete(request.key);
       this.#cool();
       request.deliver(this.#run.ledger.steps.get(request.key)?.outcome as Outcome);

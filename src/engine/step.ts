@@ -6,6 +6,7 @@ import { traceOf } from "../core/log.ts";
 import { handled, never } from "../core/promises.ts";
 import { type NewQuestion, type OutcomeAnswer, outcomeQuestion } from "../core/question.ts";
 import type { JournalRecord, Outcome } from "../core/records.ts";
+import { StepContext } from "./context.ts";
 import type { Asked, StepEntry } from "./ledger.ts";
 import { storeError, unwrap } from "./outcomes.ts";
 import type { Run } from "./run.ts";
@@ -63,7 +64,7 @@ export class Step {
   }
 
   get context(): Context {
-    return this.run.contextFor(this);
+    return new StepContext(this);
   }
 
   get idempotencyKey(): string {
@@ -186,6 +187,7 @@ export class Step {
     parent.#children++;
     const { value, error } = await this.perform();
     parent.#children--;
+    this.run.undelivered++;
     this.record({ type: "finished", at: Date.now(), step: this.key, value, error });
     await this.run.committed();
     scope.finish(this.key);
@@ -201,6 +203,7 @@ export class Step {
         if (answer.action === "done")
           return this.#spec.fromAnswer ? this.#spec.fromAnswer(answer.value, this) : answer.value;
         if (answer.action === "failed") {
+          if (typeof answer.value === "string" && answer.value) throw new Error(answer.value);
           throw new Error(`${this.#label} was interrupted${cause}, and a person counted it as failed`);
         }
         this.#scope = undefined;

@@ -161,7 +161,7 @@ async function outcomesIn(store: Store, written: Written[]): Promise<Map<string,
   return outcomes;
 }
 
-/** What a person who looked would answer. Gives nothing for a doubt that this crash did not cause. */
+/** What a person who looked would answer. Gives nothing where that is not known, or the crash did not cause the doubt. */
 async function truthAbout(
   store: Store,
   id: string,
@@ -185,7 +185,10 @@ async function truthAbout(
   if (intent < 0) return undefined;
   // A write with steps of its own was stopped at one of them.
   const stoppedMidway = ledger.steps.get(step)?.children.some((key) => !ledger.steps.get(key)?.outcome);
-  if (intent >= first.acknowledged || stoppedMidway || !outcome || outcome.error) return { action: "retry" };
+  if (intent >= first.acknowledged || stoppedMidway) return { action: "retry" };
+  // It lost a race in the unbroken run, so its value was never seen.
+  if (!outcome) return undefined;
+  if (outcome.error) return { action: "failed", value: outcome.error.message };
   if (!/\/(call|delegate):[^/]*$/.test(step)) return { action: "done", value: outcome.value };
   const { parts, artifacts } = outcome.value as unknown as Output;
   const all = [...parts, ...artifacts.flatMap((artifact) => artifact.parts)];
