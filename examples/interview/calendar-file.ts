@@ -14,7 +14,8 @@ function read(path: string): ICAL.Component {
   try {
     const text = existsSync(path) ? new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path)).trim() : "";
     const calendar = text ? ICAL.Component.fromString(text) : emptyCalendar();
-    if (calendar.name !== "vcalendar") throw new Error("it must hold one VCALENDAR");
+    if (calendar.name !== "vcalendar")
+      throw new Error('it must hold one calendar, whose first line is exactly "BEGIN:VCALENDAR"');
     return calendar;
   } catch (error) {
     throw new Error(`${path} is not an iCalendar file in UTF-8: ${(error as Error).message}`);
@@ -64,7 +65,7 @@ export function addEvent(path: string, title: string, start: Date, end: Date): s
 
   const event = new ICAL.Event();
   event.uid = randomUUID();
-  event.summary = title;
+  event.summary = title.replace(/\s+/g, " ");
   event.startDate = ICAL.Time.fromJSDate(start, true);
   event.endDate = ICAL.Time.fromJSDate(end, true);
   event.component.addPropertyWithValue("dtstamp", ICAL.Time.fromJSDate(new Date(), true));

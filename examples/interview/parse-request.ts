@@ -3,10 +3,21 @@ import nlp from "compromise";
 import { DateTime } from "luxon";
 
 const LENGTH =
-  /(?<!\bin\s+(?:\w+\s+)?)\b(?:for\s+)?(\d+(?:\.\d+)?|half an|an?)[\s-]*(hour|hr|h|minute|min)s?(\s+and a half)?\b(?:[\s-]+long)?/i;
+  /(?<!\bin\s+(?:\w+\s+)?)\b(?:for\s+)?(\d+(?:\.\d+)?|half an|an?)[\s-]*(hour|hr|minute|min)s?(\s+and a half)?\b(?:[\s-]+long)?/i;
+
+/** Words that change what a time means, in ways that the date parser does not follow. */
+const HEDGE = /\b(or|not|except|before|after(?! tomorrow)|between)\b|(m|\d) \w+ time\b/i;
 
 export const localIso = (ms: number) => DateTime.fromMillis(ms).toISO({ suppressMilliseconds: true }) as string;
 export const spoken = (time: Date | string) => DateTime.fromJSDate(new Date(time)).toFormat("cccc d LLLL yyyy, HH:mm");
+
+/** A month on its own is more likely a name, as in "May Chen". */
+function timesIn(text: string, now?: Date, parser = chrono.casual): chrono.ParsedResult[] {
+  const found = parser.parse(text, now, { forwardDate: true });
+  return found.filter(
+    ({ text, start }) => !(/^[a-z]+$/i.test(text) && start.isCertain("month") && !start.isCertain("day")),
+  );
+}
 
 function withDigits(text: string): string {
   const words = nlp(text);
@@ -15,12 +26,15 @@ function withDigits(text: string): string {
 }
 
 export function titleOf(request: string): string {
-  const untimed = chrono.parse(request).reduce((text, time) => text.replace(time.text, ","), request);
-  const words = nlp(untimed);
-  const people = words.match("(#Person|#ProperNoun)+").ifNo("#Acronym").not("(interview|#Date)");
-  const names = (people.found ? people : words.match("interview (with|for) [!(a|an|the|our|my)]", 0)).out(
-    "array",
-  ) as string[];
+  const untimed = timesIn(request).reduce((text, time) => text.replace(time.text, ","), request);
+  const words = nlp(untimed.replace(/\bfor (the|an?|our) [\w -]+ (role|position|job)\b/i, ","));
+  // Typed without capitals, a name is known by its place.
+  const placed =
+    /\b(?:with|for|to) (?!an? |the |our |my |schedule |book |interview )(\p{Ll}+(?: (?!on\b|at\b|for\b)\p{Ll}+)?)/u;
+  const people = /.\p{Lu}/u.test(untimed)
+    ? words.match("(#Person|#ProperNoun|#Month)+").not("(interview|#Acronym)").out("array")
+    : [];
+  const names = (people.length > 0 ? people : (placed.exec(untimed)?.slice(1) ?? [])) as string[];
   const list = names.map((name) => name.replace(/(['’]s)?[^\p{L}]*$/u, ""));
   return list.length > 0 ? `Interview: ${list.join(", ")}` : "Interview";
 }
@@ -48,16 +62,15 @@ export function readTime(text: string, now: Date, knownDay?: Date): Time {
   const tomorrow = DateTime.fromJSDate(now).plus({ days: 1 }).set({ hour: 9 }).startOf("hour");
   const from = tomorrow.plus({ days: tomorrow.weekday > 5 ? 8 - tomorrow.weekday : 0 }).toJSDate();
   const cleaned = withDigits(text).replace(LENGTH, " ");
-  const parse = (words: string, parser = chrono.casual) => parser.parse(words, now, { forwardDate: true });
   // The day and the hour may be apart: "on Tuesday with Ada at 3pm".
-  const pieces = parse(cleaned);
-  const found = pieces.length > 1 ? parse(pieces.map((piece) => piece.text).join(" ")) : pieces;
+  const pieces = timesIn(cleaned, now);
+  const found = pieces.length > 1 ? timesIn(pieces.map((piece) => piece.text).join(" "), now) : pieces;
   const [first] = found;
   if (!first) return { from, day: knownDay, unclear: "I did not catch a time." };
-  if (found.length > 1 || /\b(or|not|except|before|after|between)\b/i.test(cleaned)) {
+  if (found.length > 1 || HEDGE.test(cleaned)) {
     return { from, unclear: "I could not tell which time you meant." };
   }
-  const british = parse(first.text, chrono.en.GB)[0];
+  const british = timesIn(first.text, now, chrono.en.GB)[0];
   if (/\d[/.]\d/.test(first.text) && british?.start.get("month") !== first.start.get("month")) {
     return { from, unclear: `I could not tell the day from the month in "${first.text}".` };
   }
@@ -66,8 +79,8 @@ export function readTime(text: string, now: Date, knownDay?: Date): Time {
   const hasDay = start.isCertain("day") || start.isCertain("weekday");
   let time = DateTime.fromJSDate(start.date()).startOf("minute");
   // Nobody is interviewed at three in the night.
-  if (!start.isCertain("meridiem") && !start.isCertain("timezoneOffset") && time.hour < 8)
-    time = time.plus({ hours: 12 });
+  const exact = start.isCertain("meridiem") || start.isCertain("timezoneOffset") || /\b0\d:/.test(first.text);
+  if (!exact && time.hour < 8) time = time.plus({ hours: 12 });
   if (!hasDay && knownDay) time = DateTime.fromJSDate(knownDay).set({ hour: time.hour, minute: time.minute });
   const day = hasDay ? time.startOf("day").toJSDate() : knownDay;
   if (!start.isCertain("hour") && !/noon|midday/i.test(first.text.replace(/afternoon/i, ""))) {
