@@ -1,0 +1,68 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import type { Readable, Writable } from "node:stream";
+import { inBench } from "./paths.ts";
+import type { Contender } from "./row.ts";
+
+const PROBE = new URL("probe.js", import.meta.url).href;
+/** Not the system's temporary folder, which may be in memory and so make syncing free. */
+const SCRATCH = inBench(".hawser");
+const STALL_MS = 30_000;
+
+/** A contender's process. */
+export class Server {
+  readonly stdin: Writable;
+  readonly stdout: Readable;
+  readonly #child: ChildProcess;
+  readonly #exited: Promise<unknown[]>;
+  readonly #removeFolder: () => void;
+
+  constructor(contender: Contender, nodeFlags: readonly string[]) {
+    mkdirSync(SCRATCH, { recursive: true });
+    const folder = mkdtempSync(join(SCRATCH, "run-"));
+    this.#removeFolder = () => rmSync(folder, { recursive: true, force: true });
+    process.on("exit", this.#removeFolder);
+    this.#child = spawn(process.execPath, [...nodeFlags, "--import", PROBE, ...contender.args(folder)], {
+      stdio: ["pipe", "pipe", "inherit", "ipc"],
+      env: { ...process.env, NODE_ENV: "production" },
+    });
+    this.#exited = once(this.#child, "exit");
+    this.stdin = this.#child.stdin as Writable;
+    this.stdout = this.#child.stdout as Readable;
+  }
+
+  /** The address that an HTTP server prints once it listens. */
+  async url(): Promise<string> {
+    const printed = String(await once(this.stdout, "data"));
+    const url = /http:\/\/127\.0\.0\.1:\d+/.exec(printed)?.[0];
+    if (!url) throw new Error(`Expected a loopback address, but the server printed: ${printed}`);
+    return url;
+  }
+
+  /** Microseconds of user and system time so far, over all threads. */
+  async cpu(): Promise<number> {
+    this.#child.send("cpu");
+    const [micros] = await this.watch(once(this.#child, "message"));
+    return micros;
+  }
+
+  /** Waits for work that should take `ms`, and rejects if the server exits or stalls first. */
+  watch<T>(work: Promise<T>, ms = 0): Promise<T> {
+    return new Promise((resolve, reject) => {
+      const timer = setTimeout(() => reject(new Error("The server stopped answering")), ms + STALL_MS).unref();
+      this.#exited.then(([code, signal]) => reject(new Error(`The server exited with ${code ?? signal}`)), reject);
+      work.then(resolve, reject).finally(() => clearTimeout(timer));
+    });
+  }
+
+  async stop(): Promise<void> {
+    if (this.#child.connected) this.#child.disconnect();
+    const timer = setTimeout(() => this.#child.kill("SIGKILL"), STALL_MS);
+    await this.#exited;
+    clearTimeout(timer);
+    process.off("exit", this.#removeFolder);
+    this.#removeFolder();
+  }
+}

@@ -1,0 +1,6 @@
+/** The agent that every contender serves. */
+export const echo = {
+  name: "echo",
+  description: "Repeats a message",
+  reply: (text: string) => `Echo: ${text}`,
+};

@@ -1,0 +1,5 @@
+import { InMemoryTaskStore } from "@a2a-js/sdk/server";
+import { listen } from "../http.ts";
+import { sdkListener } from "./sdk-listener.ts";
+
+listen(sdkListener(new InMemoryTaskStore()));
