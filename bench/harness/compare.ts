@@ -29,7 +29,7 @@ export async function compare(row: Row, settings: Settings): Promise<Comparison>
   async function enter(contender: Contender): Promise<Entrant> {
     const { name } = contender;
     const blame = (cause: unknown) => Promise.reject(new Error(`${name} failed at ${row.id}`, { cause }));
-    const server = new Server(contender, profileFlags(row, contender, settings));
+    const server = new Server(contender, profileFolder(row, contender, settings));
     servers.push(server);
     const client = await server.watch(row.connect(server)).catch(blame);
     clients.push(client);
@@ -60,7 +60,6 @@ export async function compare(row: Row, settings: Settings): Promise<Comparison>
   }
 }
 
-function profileFlags(row: Row, { name }: Contender, { profile }: Settings): string[] {
-  if (profile === undefined) return [];
-  return ["--cpu-prof", `--cpu-prof-dir=${join(profile, row.id, name.toLowerCase().replace(/\W+/g, "-"))}`];
+function profileFolder(row: Row, { name }: Contender, { profile }: Settings): string | undefined {
+  return profile && join(profile, row.id, name.toLowerCase().replace(/\W+/g, "-"));
 }

@@ -10,7 +10,7 @@ export interface Settings {
 
 const OPTIONS = {
   only: { type: "string", default: "" },
-  "warm-up": { type: "string", default: "6" },
+  "warm-up": { type: "string", default: "5" },
   rounds: { type: "string", default: "7" },
   seconds: { type: "string", default: "1" },
   profile: { type: "string" },

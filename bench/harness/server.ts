@@ -19,14 +19,15 @@ export class Server {
   readonly #exited: Promise<unknown[]>;
   readonly #removeFolder: () => void;
 
-  constructor(contender: Contender, nodeFlags: readonly string[]) {
+  constructor(contender: Contender, profileFolder: string | undefined) {
     mkdirSync(SCRATCH, { recursive: true });
     const folder = mkdtempSync(join(SCRATCH, "run-"));
     this.#removeFolder = () => rmSync(folder, { recursive: true, force: true });
     process.on("exit", this.#removeFolder);
-    this.#child = spawn(process.execPath, [...nodeFlags, "--import", PROBE, ...contender.args(folder)], {
+    const { flags = [], env } = profiling(profileFolder);
+    this.#child = spawn(process.execPath, [...flags, "--import", PROBE, ...contender.args(folder)], {
       stdio: ["pipe", "pipe", "inherit", "ipc"],
-      env: { ...process.env, NODE_ENV: "production" },
+      env: { ...process.env, NODE_ENV: "production", ...env },
     });
     this.#exited = once(this.#child, "exit");
     this.stdin = this.#child.stdin as Writable;
@@ -65,4 +66,12 @@ export class Server {
     process.off("exit", this.#removeFolder);
     this.#removeFolder();
   }
+}
+
+/** Only the environment reaches Hawser's writing thread, but Node 20 takes these flags only on the command line. */
+function profiling(folder: string | undefined): { flags?: string[]; env?: NodeJS.ProcessEnv } {
+  if (folder === undefined) return {};
+  const flags = ["--cpu-prof", `--cpu-prof-dir=${folder}`];
+  if (!process.allowedNodeEnvironmentFlags.has("--cpu-prof")) return { flags };
+  return { env: { NODE_OPTIONS: [process.env.NODE_OPTIONS, ...flags.map((flag) => JSON.stringify(flag))].join(" ") } };
 }

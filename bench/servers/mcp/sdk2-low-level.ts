@@ -2,10 +2,11 @@ import { Server } from "@modelcontextprotocol/server";
 import { AjvJsonSchemaValidator } from "@modelcontextprotocol/server/validators/ajv";
 import { callTool, INFO } from "./add.ts";
 
-const options = { capabilities: { tools: {} }, jsonSchemaValidator: new AjvJsonSchemaValidator() };
+/** Shared, as over HTTP there is a server for each request. */
+const jsonSchemaValidator = new AjvJsonSchemaValidator();
 
-export function lowLevelServer(): Server {
-  const server = new Server(INFO, options);
+export function lowLevelServer(supportedProtocolVersions?: string[]): Server {
+  const server = new Server(INFO, { capabilities: { tools: {} }, jsonSchemaValidator, supportedProtocolVersions });
   server.setRequestHandler("tools/call", callTool);
   return server;
 }
