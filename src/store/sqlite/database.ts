@@ -43,7 +43,8 @@ const SCHEMA = `
 
 export function connect(path: string): Database {
   const db = new DatabaseSync(path, { timeout: BUSY_MS });
-  db.exec("PRAGMA synchronous = FULL");
+  // A checkpoint every 16 MB, and not every 4, writes each hot index page a quarter as often.
+  db.exec("PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 4000; PRAGMA cache_size = -16000");
   return db;
 }
 
