@@ -1,12 +1,17 @@
 import type { Context } from "../core/context.ts";
 import { checkName, checkOptions, ensure } from "../core/options.ts";
-import type { Agent, Kit } from "../engine/definitions.ts";
+import type { Agent, Kit, Tool, Toolset } from "../engine/definitions.ts";
 import { callerFolder } from "./caller-folder.ts";
 import { type ModelOptions, modelLoop } from "./model-loop.ts";
 
-interface Common extends Partial<Kit> {
+/** Tools and servers. `mcp({ config })` gives a list of servers, which can stand in it as it is. */
+export type ToolList = readonly (Tool | Toolset | readonly Toolset[])[];
+
+interface Common {
   name: string;
   description?: string;
+  tools?: ToolList;
+  agents?: Kit["agents"];
 }
 
 interface CodeOptions {
@@ -27,12 +32,17 @@ export function agent(options: AgentOptions): Agent {
     "agents",
     ...own,
   ]);
-  const { name, description = "", tools = [], agents = [] } = options;
+  const { name, description = "", agents = [] } = options;
+  const tools = flatTools(options.tools);
   checkName("An agent", name);
   ensure(options.model || typeof options.run === "function", `Agent "${name}" needs a "model" or a "run" function`);
   checkKit(`Agent "${name}"`, { tools, agents });
   const run = options.run ?? modelLoop(options);
   return { kind: "agent", name, description, tools, agents, run, home: callerFolder(agent) };
+}
+
+export function flatTools(tools: ToolList = []): Kit["tools"] {
+  return Array.isArray(tools) ? tools.flat() : (tools as never);
 }
 
 export function checkKit(what: string, { tools, agents }: Kit): void {

@@ -6,9 +6,10 @@ import { callStepName } from "../engine/calls.ts";
 import { callModel } from "../models/call-model.ts";
 import type { Model, ModelMessage, ModelReply, ToolCall, ToolOutcome } from "../models/model.ts";
 import { modelLoader } from "../models/providers.ts";
+import { callCallersModel } from "../models/sampling.ts";
 
 export interface ModelOptions {
-  /** An AI SDK language model, or `"provider/name"`. */
+  /** An AI SDK language model, `"provider/name"`, or `"caller"` for the model of the MCP client that calls. */
   model: Model | string;
   instruction?: string | ((ctx: Context) => string | Promise<string>);
   /** How many model calls one turn may make. The default is 50. */
@@ -21,13 +22,16 @@ const MODEL_STEP = "model";
 /** An agent's function: call the model, run the tools that it chose, and repeat until it chooses none. */
 export function modelLoop({ model, instruction, maxSteps = 50 }: ModelOptions): (ctx: Context) => Promise<void> {
   ensure(Number.isInteger(maxSteps) && maxSteps > 0, '"maxSteps" must be a whole number above 0');
-  const load = modelLoader(model);
+  const load = model === "caller" ? undefined : modelLoader(model);
 
   async function think(ctx: Context, messages: ModelMessage[]): Promise<ModelReply> {
     const system = typeof instruction === "function" ? await instruction(ctx) : instruction;
     const request = { system, messages, tools: await ctx.tools(), signal: ctx.signal };
+    if (!load) return callCallersModel(ctx, request);
     const { write } = ctx;
-    return callModel(await load(), request, (text) => write(text, { draft: true }));
+    const reply = await callModel(await load(), request, (text) => write(text, { draft: true }));
+    if (reply.cutShort) throw new Error("The model's reply is incomplete, as it reached its limit on output");
+    return reply;
   }
 
   return async (ctx) => {

@@ -1,5 +1,5 @@
 import { type Context, EFFECTS, type Effect } from "../core/context.ts";
-import type { JsonObject, Stored } from "../core/json.ts";
+import { copyJson, type JsonObject, type Stored, toJson } from "../core/json.ts";
 import { checkName, checkOptions, ensure } from "../core/options.ts";
 import { type Part, toParts } from "../core/parts.ts";
 import { check, type Infer, type InferInput, jsonSchemaOf, type Schema } from "../core/schema.ts";
@@ -8,10 +8,38 @@ import type { Tool } from "../engine/definitions.ts";
 
 const NO_INPUT = { type: "object", properties: {} } as const;
 
+const OPTIONS = [
+  "name",
+  "title",
+  "description",
+  "input",
+  "output",
+  "effect",
+  "approve",
+  "annotations",
+  "icons",
+  "task",
+  "run",
+];
+
 export interface ToolOptions<S extends Schema, R> {
   name: string;
   description?: string;
   input?: S;
+  /** The result is checked against it, and MCP clients are told of it. */
+  output?: Schema;
+  /** A name for people to read. */
+  title?: string;
+  /** Hints for MCP clients, beside those that follow from `effect`. */
+  annotations?: {
+    readOnlyHint?: boolean;
+    destructiveHint?: boolean;
+    idempotentHint?: boolean;
+    openWorldHint?: boolean;
+  };
+  icons?: { src: string; mimeType?: string; sizes?: string[] }[];
+  /** MCP clients that can take a task handle get one at once. With `"required"`, other clients are refused. */
+  task?: "optional" | "required";
   /** The default is `"write"`. Use `"idempotent"` for a tool whose effects are all in steps of its own. */
   effect?: Effect;
   /** Whether a person must approve the call before it runs. */
@@ -25,14 +53,18 @@ type DataOf<R> = R extends string ? undefined : R extends Part | Part[] ? unknow
 export function tool<const S extends Schema = typeof NO_INPUT, R = unknown>(
   options: ToolOptions<S, R>,
 ): Tool<InferInput<S>, DataOf<Awaited<R>>> {
-  checkOptions("A tool", options, ["name", "description", "input", "effect", "approve", "run"]);
-  const { name, description = "", input, effect = "write", approve = false, run } = options;
+  checkOptions("A tool", options, OPTIONS);
+  const { name, description = "", input, output, effect = "write", approve = false, task, run } = options;
   checkName("A tool", name);
   ensure(typeof run === "function", `Tool "${name}" needs a "run" function`);
   ensure(EFFECTS.includes(effect), `The effect of tool "${name}" must be one of: ${EFFECTS.join(", ")}`);
   ensure(
     ["boolean", "function"].includes(typeof approve),
     `"approve" of tool "${name}" must be a boolean or a function`,
+  );
+  ensure(
+    [undefined, "optional", "required"].includes(task),
+    `"task" of tool "${name}" must be "optional" or "required"`,
   );
   const fields = input && !("~standard" in input) ? Object.values(input) : [];
   ensure(
@@ -50,6 +82,16 @@ export function tool<const S extends Schema = typeof NO_INPUT, R = unknown>(
       inputSchema ??= { type: "object", ...jsonSchemaOf(input ?? NO_INPUT) };
       return inputSchema;
     },
+    task,
+    get listing() {
+      const { title, annotations, icons } = options;
+      return copyJson({
+        title,
+        annotations,
+        icons,
+        outputSchema: output && jsonSchemaOf(output, "output"),
+      }) as JsonObject;
+    },
     check: (args) => (input ? check(input, args) : { value: args }),
     needsApproval: approve
       ? (args, step) => approve === true || inside(step, (ctx) => approve(args as Infer<S>, ctx))
@@ -57,8 +99,16 @@ export function tool<const S extends Schema = typeof NO_INPUT, R = unknown>(
     async invoke(step, args) {
       await step.enter(effect);
       const value = await inside(step, (ctx) => run(args as Infer<S>, ctx));
+      if (output) return { parts: [await checkedOutput(name, output, value)], artifacts: [] };
       // What it gave to `ctx.artifact` belongs to the task already.
       return { parts: toParts(value, `Tool "${name}" ran, but its result`), artifacts: [] };
     },
   };
+}
+
+async function checkedOutput(name: string, schema: Schema, value: unknown): Promise<Part> {
+  const what = `Tool "${name}" ran, but its result`;
+  const checked = await check(schema, value);
+  if (checked.problem !== undefined) throw new Error(`${what} does not fit its output schema: ${checked.problem}`);
+  return { type: "data", data: toJson(checked.value, what) ?? null };
 }

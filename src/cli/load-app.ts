@@ -15,7 +15,7 @@ export function isUrl(target: string): boolean {
 
 /** The app that a file exports, or one that stands in for the A2A agent at a URL. */
 export async function loadApp(target: string, token?: string): Promise<App> {
-  if (isUrl(target)) return { ...toApp(await standIn(target, token)), home: undefined };
+  if (isUrl(target)) return withHome(await standIn(target, token), undefined);
   const path = resolve(target);
   ensure(existsSync(path), `There is no file ${path}`);
   ensure(/\.[cm]?[jt]s$/.test(path), `${target} must be a .ts or .js file, or the URL of an A2A agent`);
@@ -38,7 +38,12 @@ export async function loadApp(target: string, token?: string): Promise<App> {
     exported?.kind === "app" || exported?.kind === "agent",
     `${target} must have an app() or an agent() as its default export`,
   );
-  return { ...toApp(exported), home: dirname(path) };
+  return withHome(exported, dirname(path));
+}
+
+/** The app's lists may change, so it is extended and not copied. */
+function withHome(target: App | Agent, home: string | undefined): App {
+  return Object.create(toApp(target), { home: { value: home } });
 }
 
 async function standIn(url: string, token: string | undefined): Promise<Agent> {

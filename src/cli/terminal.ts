@@ -1,6 +1,6 @@
 import { printable } from "../core/log.ts";
 import type { Part } from "../core/parts.ts";
-import { choicesFor, type Question } from "../core/question.ts";
+import { choicesFor, type Question, questionText } from "../core/question.ts";
 
 /** All output goes through here, as any of it may hold text from a user, a model or a peer. */
 export function print(text: string): void {
@@ -16,6 +16,7 @@ export function showPart(part: Part): string {
 export function showQuestion(question: Question): string {
   const { properties } = question.schema;
   const fields = typeof properties === "object" && properties !== null ? Object.keys(properties) : [];
-  const choices = choicesFor(question) ?? (fields.length > 1 ? `JSON with ${fields.join(", ")}` : undefined);
-  return question.message + (choices ? ` (${choices})` : "");
+  return (
+    questionText(question) + (fields.length > 1 && !choicesFor(question) ? ` (JSON with ${fields.join(", ")})` : "")
+  );
 }

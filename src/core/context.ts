@@ -1,6 +1,7 @@
 import type { Json, JsonObject, Stored } from "./json.ts";
 import type { Input, Message, Part, Result } from "./parts.ts";
 import type { Outcome } from "./records.ts";
+import type { Root, SampleOptions, SampleReply } from "./sampling.ts";
 import type { Infer, Schema } from "./schema.ts";
 import type { LogLevel, Progress, TaskState, User } from "./task.ts";
 
@@ -50,6 +51,12 @@ export interface StepOptions {
   input?: unknown;
 }
 
+export interface AskOptions {
+  message: string;
+  /** A name for the question, in place of `q1`, `q2` and so on. If the task has used it, a number is added. */
+  id?: string;
+}
+
 /** The same in an agent, in a tool and in a step. */
 export interface Context {
   readonly taskId: string;
@@ -83,14 +90,19 @@ export interface Context {
   patched(id: string): boolean;
 
   /** Pauses until a person answers. Throws `RefusedError` if they decline. */
-  ask(question: string | { message: string; schema?: undefined }): Promise<string>;
-  ask<const S extends Schema>(question: { message: string; schema: S }): Promise<Infer<S>>;
+  ask(question: string | (AskOptions & { schema?: undefined; url?: undefined })): Promise<string>;
+  ask<const S extends Schema>(question: AskOptions & { schema: S }): Promise<Infer<S>>;
+  /** Sends the person to a page, for what must not pass through their client, and pauses until they agree to go. */
+  ask(question: AskOptions & { url: string }): Promise<void>;
+  /** Borrows the caller's model. Like `roots`, it throws `NotOfferedError` unless an MCP client has offered that. */
+  sample(request: string | SampleOptions): Promise<SampleReply & { text: string }>;
+  roots(): Promise<Root[]>;
   sleep(ms: number): Promise<void>;
 
   /** Streams text of the reply. A draft is replaced by the next step's draft. */
   write(text: string, options?: { draft?: boolean }): void;
   artifact(artifact: NewArtifact): void;
   progress(progress: string | Progress): void;
-  /** Goes to the journal, for the operator. Remote callers do not see it. */
+  /** Goes to the journal, and to an MCP client that called this tool directly. No other remote caller sees it. */
   log(message: string, options?: { level?: LogLevel; data?: Json }): void;
 }

@@ -21,6 +21,19 @@ export class UnknownOutcomeError extends Error {
   override name = "UnknownOutcomeError";
 }
 
+const NOT_OFFERED = { sample: "its model", "sample-tools": "a model that can use tools", roots: "its roots" };
+
+/** The caller has not offered what `ctx.sample` or `ctx.roots` needs. Only an MCP client can. */
+export class NotOfferedError extends Error {
+  override name = "NotOfferedError";
+  readonly code: string;
+
+  constructor(offer: keyof typeof NOT_OFFERED) {
+    super(`The caller does not offer ${NOT_OFFERED[offer]}`);
+    this.code = `not-offered:${offer}`;
+  }
+}
+
 export function messageOf(error: unknown): string {
   if (error instanceof AggregateError && !error.message) return error.errors.map(messageOf).join("; ");
   if (typeof error !== "object" || error === null) return String(error);

@@ -13,7 +13,8 @@ export interface DataPart extends PartBase {
   type: "data";
   data: Json;
 }
-export type FilePart = PartBase & { type: "file" } & (
+/** `uri` names the resource that the content came from. */
+export type FilePart = PartBase & { type: "file"; uri?: string; description?: string } & (
     | { base64: string; url?: undefined }
     | { url: string; base64?: undefined }
   );
@@ -55,17 +56,24 @@ export interface Result<Data = unknown> {
 }
 
 /** Makes a file part from text or bytes. */
-export function file(options: { name?: string; mediaType?: string; content: string | Uint8Array }): FilePart {
+export function file(options: {
+  name?: string;
+  mediaType?: string;
+  uri?: string;
+  content: string | Uint8Array;
+}): FilePart {
   const { content, ...rest } = options;
   return { type: "file", ...rest, base64: Buffer.from(content).toString("base64") };
 }
 
 const SHARED_KEYS = new Set(["type", "name", "mediaType", "metadata"]);
+const FILE_KEYS = new Set([...SHARED_KEYS, "uri", "description"]);
 
 /** Strict, so that data which merely resembles a part stays data. */
 function isPart(value: unknown): value is Part {
   if (!isObject(value) || typeof value.type !== "string") return false;
-  const own = Object.keys(value).filter((key) => !SHARED_KEYS.has(key) && value[key] !== undefined);
+  const shared = value.type === "file" ? FILE_KEYS : SHARED_KEYS;
+  const own = Object.keys(value).filter((key) => !shared.has(key) && value[key] !== undefined);
   const [key] = own;
   if (own.length !== 1 || key === undefined) return false;
   if (typeof (value.name ?? "") !== "string" || typeof (value.mediaType ?? "") !== "string") return false;

@@ -2,18 +2,22 @@ import { isObject, type Json, type JsonObject } from "./json.ts";
 import type { Part } from "./parts.ts";
 import { checkJson } from "./schema.ts";
 
-export const QUESTION_KINDS = ["approval", "input", "auth", "outcome"] as const;
+/** The kinds that a person answers. */
+const QUESTION_KINDS = ["approval", "input", "auth", "outcome"] as const;
 
 export interface Question {
   /** Unique within its task. */
   id: string;
-  kind: (typeof QUESTION_KINDS)[number];
+  /** `"sample"` and `"roots"` are for the calling program, and are put only to one that has offered them. */
+  kind: (typeof QUESTION_KINDS)[number] | "sample" | "roots";
   message: string;
   /** JSON Schema for the answer. */
   schema: JsonObject;
   /** The call that an approval is about. */
   tool?: string;
   args?: Json;
+  /** The page that an `auth` question asks the person to visit. The answer says whether they have. */
+  url?: string;
 }
 
 export type NewQuestion = Omit<Question, "id">;
@@ -41,12 +45,28 @@ export function outcomeQuestion(what: string): NewQuestion {
   return { kind: "outcome", message, schema: OUTCOME_SCHEMA };
 }
 
+/** Gives nothing unless the address is one that is safe to offer as a link. */
+export function linkQuestion(message: string, url: unknown): NewQuestion | undefined {
+  const link = typeof url === "string" && URL.canParse(url) ? new URL(url) : undefined;
+  return link && /^https?:$/.test(link.protocol)
+    ? { kind: "auth", message, schema: APPROVAL_SCHEMA, url: link.href }
+    : undefined;
+}
+
+/** A question in words, with its link and what can be typed in reply. */
+export function questionText(question: NewQuestion): string {
+  const choices = choicesFor(question);
+  return [question.message, question.url, choices && `(${choices})`].filter(Boolean).join(" ");
+}
+
 /** Reads a question that a peer sent. A schema that cannot be used allows any answer, which the peer then judges. */
 export function parseQuestion(value: unknown): Question | undefined {
   if (!isObject(value) || typeof value.id !== "string" || typeof value.message !== "string") return undefined;
   const { id, message, tool, args } = value;
   const kind = QUESTION_KINDS.find((known) => known === value.kind) ?? "input";
   if (kind === "outcome") return { id, kind, message, schema: OUTCOME_SCHEMA };
+  const link = kind === "auth" ? linkQuestion(message, value.url) : undefined;
+  if (link) return { id, ...link };
   if (kind === "approval") {
     const call = typeof tool === "string" ? { tool, args: args as Json } : {};
     return { id, kind, message, schema: APPROVAL_SCHEMA, ...call };
@@ -69,10 +89,9 @@ export function choicesFor({ kind, schema }: NewQuestion): string | undefined {
 
 /** Open questions as a message: text for anyone, and data for callers that know the format. */
 export function questionParts(questions: Question[], note?: string): Part[] {
-  const lines = questions.map((question) => {
-    const choices = choicesFor(question);
-    return `${questions.length > 1 ? `${question.id}: ` : ""}${question.message}${choices ? ` (${choices})` : ""}`;
-  });
+  const lines = questions.map(
+    (question) => `${questions.length > 1 ? `${question.id}: ` : ""}${questionText(question)}`,
+  );
   return [
     { type: "text", text: (note ? [note, ...lines] : lines).join("\n") },
     { type: "data", data: { questions: questions as unknown as Json[] } },

@@ -1,6 +1,7 @@
 import type { Json } from "./json.ts";
 import type { Artifact, Message } from "./parts.ts";
 import type { Answers, Question } from "./question.ts";
+import type { Offer } from "./sampling.ts";
 import type { LogLevel, Progress, User } from "./task.ts";
 
 // These types are the store's format. A change that an older journal would not fit needs a new format version.
@@ -13,6 +14,8 @@ export interface Link {
   peer: string;
   /** Where a remote peer's card is, for cancelling a peer that no agent lists. */
   address?: string;
+  /** Set where `peer` is a toolset, and the task one that its server made of a call. */
+  toolset?: true;
   messageId: string;
   taskId?: string;
   contextId?: string;
@@ -30,6 +33,8 @@ export interface CreatedRecord {
   message: Message;
   /** The caller's own idempotency key, from which the steps' keys are derived. */
   seed?: string;
+  /** What the calling program can lend. */
+  offers?: Offer[];
   /** The task that delegated this one. */
   parent?: string;
 }
@@ -48,7 +53,7 @@ export type JournalRecord =
   | ({ type: "began"; at: number } & HistoryMark)
   | { type: "parked"; at: number; reason: string }
   | { type: "unparked"; at: number }
-  | { type: "ended"; at: number; state: "completed" | "failed" | "canceled"; error?: string }
+  | { type: "ended"; at: number; state: "completed" | "failed" | "canceled"; error?: string; code?: Json }
   | { type: "opened"; at: number; step: string; input?: string }
   /** The intent to write. Until the step finishes, saves or links, its outcome is in doubt. */
   | { type: "entered"; step: string }

@@ -37,10 +37,10 @@ function isStandard(schema: Schema): schema is StandardSchemaV1 {
 }
 
 /** The schema as JSON Schema, or nothing if its library cannot say. */
-export function jsonSchemaOf(schema: Schema): JsonObject | undefined {
+export function jsonSchemaOf(schema: Schema, side: "input" | "output" = "input"): JsonObject | undefined {
   if (!isStandard(schema)) return schema as JsonObject;
   const { jsonSchema } = schema["~standard"] as Partial<StandardJSONSchemaV1.Props>;
-  const json = jsonSchema?.input({ target: "draft-2020-12", libraryOptions: { unrepresentable: "any" } });
+  const json = jsonSchema?.[side]({ target: "draft-2020-12", libraryOptions: { unrepresentable: "any" } });
   if (!json) return undefined;
   const { $schema: _, ...rest } = json;
   return rest as JsonObject;

@@ -16,6 +16,7 @@ export class TaskFold {
   #parked: string | undefined;
   #note: string | undefined;
   #error: string | undefined;
+  #code: Status["code"];
   readonly #artifacts = new Map<string, Artifact>();
   readonly #history: Message[];
 
@@ -39,13 +40,21 @@ export class TaskFold {
 
   get status(): Status {
     const { state, questions, revision, updatedAt } = this;
-    return { state, questions, note: this.#note, error: this.#parked ?? this.#error, revision, updatedAt };
+    return {
+      state,
+      questions,
+      note: this.#note,
+      error: this.#parked ?? this.#error,
+      code: this.#code,
+      revision,
+      updatedAt,
+    };
   }
 
   /** A snapshot, which later records do not change. */
   get task(): Task {
-    const { id, contextId, kind, name, user, at: createdAt } = this.created;
-    const { state, questions, note, error, revision, updatedAt } = this.status;
+    const { id, contextId, kind, name, user, parent, at: createdAt } = this.created;
+    const { state, questions, note, error, code, revision, updatedAt } = this.status;
     const artifacts: Artifact[] = [];
     for (const artifact of this.#artifacts.values()) {
       if (artifact.id !== REPLY_ID) artifacts.push(artifact);
@@ -53,7 +62,7 @@ export class TaskFold {
     }
     const history = this.#history.slice();
     // biome-ignore format: a spread here is several times slower
-    return { id, contextId, kind, name, user, state, questions, note, error, artifacts, history, revision, createdAt, updatedAt };
+    return { id, contextId, kind, name, user, parent, state, questions, note, error, code, artifacts, history, revision, createdAt, updatedAt };
   }
 
   hasMessage(id: string): boolean {
@@ -105,6 +114,7 @@ export class TaskFold {
       case "ended":
         this.#phase = record.state;
         this.#error = record.error;
+        this.#code = record.code;
         this.#parked = undefined;
         this.questions = [];
         break;

@@ -27,6 +27,8 @@ export interface Status {
   note?: string;
   /** Why the task failed or is parked. */
   error?: string;
+  /** The `code` of the error that failed it. */
+  code?: Json;
   /** Counts the changes of status. */
   revision: number;
   updatedAt: number;
@@ -40,6 +42,8 @@ export interface Task extends Status {
   /** The agent or the tool that runs. */
   name: string;
   user?: User;
+  /** The task that delegated it. */
+  parent?: string;
   artifacts: Artifact[];
   /** The request, then each pause and its answer. */
   history: Message[];
@@ -52,7 +56,9 @@ export interface Progress {
   total?: number;
 }
 
-export type LogLevel = "debug" | "info" | "warning" | "error";
+/** From the least severe to the most. */
+export const LOG_LEVELS = ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"] as const;
+export type LogLevel = (typeof LOG_LEVELS)[number];
 
 export type TaskEvent =
   | ({ type: "status" } & Status)

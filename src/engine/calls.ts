@@ -26,7 +26,7 @@ export function callSpec(tool: Tool | string, args: Json, byModel: boolean): Ste
     label: `The call to ${name}`,
     fromAnswer: outputFromAnswer,
     async body(step) {
-      const found = typeof tool === "string" ? await step.run.program.find(step.run.kit, name) : tool;
+      const found = typeof tool === "string" ? await step.run.program.find(step.run.kit, name, step.context) : tool;
       return found.kind === "tool" ? callTool(step, found, args, byModel) : callAgent(step, name, found, args);
     },
   };

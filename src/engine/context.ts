@@ -1,5 +1,6 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import {
+  type AskOptions,
   type Callable,
   type Context,
   type Delegate,
@@ -9,13 +10,14 @@ import {
   type ToolInfo,
   type Turn,
 } from "../core/context.ts";
-import { RefusedError } from "../core/errors.ts";
-import { copyJson, type Json, type JsonObject, type Stored, toJson } from "../core/json.ts";
+import { copyJson, type Json, type Stored, toJson } from "../core/json.ts";
+import { checkName } from "../core/options.ts";
 import { file, type Input, type Message, type Part, type Result, textOf, toParts, toResult } from "../core/parts.ts";
 import { handled } from "../core/promises.ts";
-import { TEXT_SCHEMA } from "../core/question.ts";
-import { check, jsonSchemaOf, type Schema } from "../core/schema.ts";
+import { sampledText, toSampleRequest } from "../core/sampling.ts";
+import type { Schema } from "../core/schema.ts";
 import type { LogLevel, Progress, User } from "../core/task.ts";
+import { askPerson, borrow, sendPersonTo } from "./asking.ts";
 import { callSpec, outputFromAnswer } from "./calls.ts";
 import { toHistory, toTurn } from "./conversation.ts";
 import type { Agent, RemoteAgent, Tool } from "./definitions.ts";
@@ -126,7 +128,7 @@ export class StepContext implements Context {
   }
 
   get tools(): () => Promise<ToolInfo[]> {
-    return () => this.#own.run.program.list(this.#own.run.kit);
+    return () => this.#own.run.program.list(this.#own.run.kit, this);
   }
 
   get now(): Context["now"] {
@@ -142,11 +144,26 @@ export class StepContext implements Context {
   }
 
   get ask(): Context["ask"] {
-    return (question: string | { message: string; schema?: Schema }) => {
-      const { message, schema = TEXT_SCHEMA } = typeof question === "string" ? { message: question } : question;
-      if (typeof message !== "string") throw new TypeError("Use ctx.ask({ message })");
-      return handled(ask(this.#step, message, schema) as Promise<never>);
+    return (question: string | (AskOptions & { schema?: Schema; url?: string })) => {
+      const options = typeof question === "string" ? { message: question } : question;
+      if (typeof options?.message !== "string") throw new TypeError("Use ctx.ask({ message })");
+      if (options.id !== undefined) checkName("A question", options.id);
+      const asking =
+        options.url === undefined ? askPerson(this.#step, options) : sendPersonTo(this.#step, options.url, options);
+      return handled(asking as Promise<never>);
     };
+  }
+
+  get sample(): Context["sample"] {
+    return (input) => {
+      const request = toSampleRequest(input);
+      const reply = this.#step.child({ name: "sample()", body: (step) => borrow(step, "sample", request) });
+      return handled(reply.then((sampled) => ({ ...sampled, text: sampledText(sampled) })));
+    };
+  }
+
+  get roots(): Context["roots"] {
+    return () => this.#step.child({ name: "roots()", body: (step) => borrow(step, "roots", "roots") });
   }
 
   get sleep(): Context["sleep"] {
@@ -190,27 +207,6 @@ export class StepContext implements Context {
     if (!run.stopped) run.journal.append({ type: "value", key, value });
     return value;
   }
-}
-
-/** The journal keeps the answer as given. The schema's own checks and transforms then apply to each replay. */
-async function ask(parent: Step, message: string, schema: Schema): Promise<unknown> {
-  const json: JsonObject = copyJson(jsonSchemaOf(schema) ?? {}, "The question's schema");
-  const answer = await parent.child({
-    name: "ask()",
-    input: message,
-    async body(step) {
-      for (let round = 0, hint = ""; ; round++) {
-        const value = await step.ask(`input:${round}`, { kind: "input", message: hint + message, schema: json });
-        if (value === null) throw new RefusedError(`The question was declined: ${message}`);
-        const { problem } = await check(schema, value);
-        if (problem === undefined) return value;
-        hint = `That answer does not fit (${problem}). `;
-      }
-    },
-  });
-  const checked = await check(schema, answer);
-  if (checked.problem !== undefined) throw new Error(`The answer no longer fits its schema: ${checked.problem}`);
-  return checked.value;
 }
 
 function partsIn(artifact: NewArtifact): Part[] {

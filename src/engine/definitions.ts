@@ -1,17 +1,22 @@
 import type { Callable, Context, Effect, ToolInfo } from "../core/context.ts";
-import type { Json } from "../core/json.ts";
+import type { Json, JsonObject } from "../core/json.ts";
 import type { Logger } from "../core/log.ts";
 import type { Artifact, Output, Part } from "../core/parts.ts";
 import type { Answers, Question } from "../core/question.ts";
 import type { Link } from "../core/records.ts";
 import type { Checked } from "../core/schema.ts";
 import type { TaskState } from "../core/task.ts";
+import type { Engine } from "./engine.ts";
 import type { Step } from "./step.ts";
 
 // What the engine runs. Agents and protocols implement these; the engine knows nothing else of them.
 
 export interface Tool<Args = unknown, Data = unknown> extends Callable<Args, Data>, ToolInfo {
   readonly effect: Effect;
+  /** More of what MCP clients are told of it, in MCP's own form: `title`, `annotations`, `outputSchema` and so on. */
+  readonly listing?: JsonObject;
+  /** Whether an MCP client that can take a task handle gets one at once, and whether any other is refused. */
+  readonly task?: "optional" | "required";
   check(args: Json): Checked | Promise<Checked>;
   /** Absent where no call needs approval. */
   needsApproval?(args: unknown, step: Step, byModel: boolean): boolean | Promise<boolean>;
@@ -19,18 +24,91 @@ export interface Tool<Args = unknown, Data = unknown> extends Callable<Args, Dat
   invoke(step: Step, args: unknown): Promise<Output>;
 }
 
+/** Whom something is done for. Within a task it is the whole context. */
+export type Caller = Pick<Context, "user"> & Partial<Context>;
+
+/** Suggests values for an argument, given what has been typed and the arguments so far. */
+export type Completer = (
+  typed: string,
+  context: Caller & { args: Record<string, string> },
+) => string[] | Promise<string[]>;
+
+interface Completable {
+  complete(argument: string, ...rest: Parameters<Completer>): ReturnType<Completer>;
+}
+
+export interface ResourceInfo {
+  /** For a `Resource` itself, this may be a template. */
+  readonly uri: string;
+  readonly name: string;
+  readonly title?: string;
+  readonly description?: string;
+  readonly mediaType?: string;
+}
+
+export interface Resource extends ResourceInfo, Completable {
+  readonly kind: "resource";
+  /** Named `resource:<uri>`. Takes `{ uri, variables }`, and gives the contents as parts, or none if it is missing. */
+  readonly tool: Tool;
+  list?(caller: Caller): ResourceInfo[] | Promise<ResourceInfo[]>;
+  /** Gives the function that ends the subscription. */
+  subscribe?(listener: (uri: string) => void): () => void;
+}
+
+export type PromptMessage = { role: "user" | "assistant"; parts: Part[] };
+
+export interface Prompt extends Completable {
+  readonly kind: "prompt";
+  readonly name: string;
+  readonly title?: string;
+  readonly description?: string;
+  readonly arguments: { name: string; description?: string; required?: boolean }[];
+  /** Named `prompt:<name>`. Takes the arguments, and gives one data part, `{ messages: PromptMessage[] }`. */
+  readonly tool: Tool;
+}
+
+export type ListName = "tools" | "resources" | "prompts";
+
 /** Tools that live elsewhere, such as an MCP server's. Each runtime opens it once. */
 export interface Toolset {
   readonly kind: "toolset";
   readonly name: string;
   /** What the names of its tools start with. */
   readonly prefix: string;
-  open(log: Logger): OpenToolset;
+  /** Whether listing fails while it is down, where the default is to go on without it. */
+  readonly required?: boolean;
+  open(host: ToolsetHost): OpenToolset;
+}
+
+export interface ToolsetHost {
+  log: Logger;
+  /** Says that one of its lists has changed. */
+  changed(list: ListName): void;
+  /** Runs another app in this process, on the same store. It is closed with this one. */
+  openApp(app: object): Promise<{ engine: Engine; served: Served }>;
 }
 
 export interface OpenToolset {
-  tools(): Promise<Tool[]>;
+  tools(caller: Caller): Promise<Tool[]>;
+  resources?(caller: Caller): Promise<Resource[]>;
+  prompts?(caller: Caller): Promise<Prompt[]>;
+  /** Cancels the task of a link that one of its tools recorded. Resolves also when that is over or unknown. */
+  cancel?(link: Link, caller: Caller): Promise<void>;
   close(): Promise<void>;
+}
+
+/** What an endpoint offers. A list that changes is replaced, never altered. */
+export interface Served extends Kit {
+  readonly name: string;
+  readonly version: string;
+  readonly instructions?: string;
+  readonly agents: readonly Agent[];
+  readonly resources: readonly Resource[];
+  readonly prompts: readonly Prompt[];
+  /** The most entries in one page of a list. */
+  readonly pageSize: number;
+  /** Gives the function that stops listening. */
+  onChange(listener: (list: ListName) => void): () => void;
 }
 
 /** What code can reach by name. */

@@ -1,13 +1,14 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import { HawserError, messageOf } from "../core/errors.ts";
-import { isStorable, newId } from "../core/ids.ts";
-import { copyJson } from "../core/json.ts";
+import { digest, isStorable, newId } from "../core/ids.ts";
+import { copyJson, type Json } from "../core/json.ts";
 import type { Logger } from "../core/log.ts";
 import { ensure } from "../core/options.ts";
 import type { Message } from "../core/parts.ts";
 import { atMost, noop } from "../core/promises.ts";
 import type { CreatedRecord } from "../core/records.ts";
+import type { Offer } from "../core/sampling.ts";
 import { isFinal, isSettled, type Task, type TaskState, type User } from "../core/task.ts";
 import type { TaskFold } from "../core/task-fold.ts";
 import type { Command, Filter, Header, Store } from "../store/store.ts";
@@ -41,6 +42,7 @@ export interface Submission {
   /** A second submission with the same key gives the first one's task. */
   key?: string;
   seed?: string;
+  offers?: Offer[];
   parent?: string;
   /** Stores nothing unless the task takes a step or asks a question. */
   volatile?: boolean;
@@ -140,6 +142,24 @@ export class Engine {
     return this.get(id);
   }
 
+  /** Whether the task is on disk, which a volatile one is not until it has taken a step. */
+  isStored(id: string): boolean {
+    return (this.#residents.runs.get(id)?.journal.feed.length ?? 1) > 0;
+  }
+
+  /** A small value that the app's processes share, for what a protocol must remember outside any task. */
+  async recall(key: string): Promise<Json | undefined> {
+    this.#assertOpen();
+    const json = await this.#store.getValue(this.app, digest(key));
+    return json === undefined ? undefined : (JSON.parse(json) as Json);
+  }
+
+  /** `undefined` forgets it. */
+  remember(key: string, value: Json | undefined): Promise<void> {
+    this.#assertOpen();
+    return this.#store.setValue(this.app, digest(key), JSON.stringify(value));
+  }
+
   /** Cancels a task whose caller has gone. It may not be stored, and may be over. */
   abandon(id: string): void {
     const run = this.#residents.runs.get(id);
@@ -176,7 +196,18 @@ export class Engine {
     return this.#watch(id, isSettled);
   }
 
-  async #create({ kind, name, message, contextId, user, key, seed, parent, volatile }: Submission): Promise<Watch> {
+  async #create({
+    kind,
+    name,
+    message,
+    contextId,
+    user,
+    key,
+    seed,
+    offers,
+    parent,
+    volatile,
+  }: Submission): Promise<Watch> {
     this.#assertOpen();
     const id = newId();
     const at = Date.now();
@@ -191,6 +222,7 @@ export class Engine {
       user: user && { id: user.id, scopes: [...user.scopes] },
       message: copyJson(message, "The request"),
       seed,
+      offers,
       parent,
     };
     const run = this.#residents.create(created, header, volatile);

@@ -68,6 +68,12 @@ export class Ledger {
     return this.questions.findLast((asked) => asked.id === id);
   }
 
+  newQuestionId(name: string | undefined): string {
+    if (name !== undefined && !/^q\d/.test(name) && !this.question(name)) return name;
+    // No name that code can choose has a "~" in it.
+    return `${name === undefined ? "q" : `${name}~`}${this.questions.length + 1}`;
+  }
+
   openQuestions(): Asked[] {
     return this.task.questions.map(({ id }) => this.question(id) as Asked);
   }

@@ -21,7 +21,7 @@ export class LocalPeer implements Peer {
   }
 
   async *send(message: PeerMessage, signal: AbortSignal): AsyncIterable<PeerTask> {
-    const { user, id: parent } = this.#parent.ledger.task.created;
+    const { user, offers, id: parent } = this.#parent.ledger.task.created;
     const { id, contextId } = message;
     const sent =
       "parts" in message
@@ -31,6 +31,7 @@ export class LocalPeer implements Peer {
             message: { id, role: "user", parts: message.parts },
             contextId,
             user,
+            offers,
             key: id,
             parent,
           })

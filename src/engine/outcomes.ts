@@ -1,4 +1,4 @@
-import { messageOf, RefusedError } from "../core/errors.ts";
+import { messageOf, NotOfferedError, RefusedError } from "../core/errors.ts";
 import { copyJson, isObject, type Json } from "../core/json.ts";
 import type { Outcome, StoredError } from "../core/records.ts";
 
@@ -16,5 +16,9 @@ export function storeError(error: unknown): StoredError {
 /** Gives a step's value or throws its error. Code gets this copy the first time too, so replay cannot differ. */
 export function unwrap({ value, error }: Outcome): Json | undefined {
   if (!error) return copyJson(value);
-  throw Object.assign(error.name === "RefusedError" ? new RefusedError() : new Error(), error);
+  const revived =
+    error.name === "NotOfferedError"
+      ? new NotOfferedError("roots")
+      : new (error.name === "RefusedError" ? RefusedError : Error)();
+  throw Object.assign(revived, error);
 }

@@ -6,11 +6,12 @@ import { type DataPart, type Part, toParts } from "../core/parts.ts";
 import type { CreatedRecord, Link } from "../core/records.ts";
 import { RESULT_ID } from "../core/task.ts";
 import { callSpec } from "./calls.ts";
-import type { Agent, Kit, OpenToolset, Peer, RemoteAgent, Tool, Toolset } from "./definitions.ts";
+import type { Agent, Caller, Kit, Peer, RemoteAgent, Served, Tool, ToolsetHost } from "./definitions.ts";
 import type { Engine } from "./engine.ts";
 import { LocalPeer } from "./local-peer.ts";
 import type { Run } from "./run.ts";
 import type { Step, StepSpec } from "./step.ts";
+import { Toolsets } from "./toolsets.ts";
 
 const MESSAGE_SCHEMA: JsonObject = {
   type: "object",
@@ -20,7 +21,8 @@ const MESSAGE_SCHEMA: JsonObject = {
 
 export interface ProgramInit {
   /** The agents and the tools that callers may start. */
-  app: Kit;
+  app: Served;
+  openApp: ToolsetHost["openApp"];
   /** Makes a remote agent from a link's address. */
   remoteAt(address: string): RemoteAgent;
 }
@@ -32,14 +34,16 @@ export class Program {
   readonly #log: Logger;
   readonly #agents = new Map<string, Agent>();
   readonly #remotes = new Map<string, RemoteAgent>();
-  readonly #toolsets = new Map<Toolset, OpenToolset>();
-  readonly #tools = new Map<string, Tool>();
+  readonly toolsets: Toolsets;
+  /** The tools that a task can be of, by name. */
+  #tools: Map<string, Tool> | undefined;
+  readonly #stopListening: () => void;
 
   constructor(engine: Engine, init: ProgramInit, log: Logger) {
     this.#engine = engine;
     this.#init = init;
     this.#log = log;
-    for (const tool of init.app.tools) if (tool.kind === "tool") this.#tools.set(tool.name, tool);
+    this.toolsets = new Toolsets(log, init.openApp);
     const register = (agent: Agent | RemoteAgent) => {
       const known = agent.kind === "agent" ? this.#agents.get(agent.name) : undefined;
       if (known && known !== agent) throw new HawserError("invalid", `Two agents are named "${agent.name}"`);
@@ -47,12 +51,17 @@ export class Program {
       if (!known && agent.kind === "agent") agent.agents.forEach(register);
     };
     init.app.agents.forEach(register);
+    this.#stopListening = init.app.onChange(() => {
+      this.#tools = undefined;
+    });
   }
 
   /** What a task runs, or nothing if the app has no such agent. */
   target({ kind, name, message }: CreatedRecord): { kit: Kit; spec: StepSpec<unknown> } | undefined {
     if (kind === "tool") {
-      const call = callSpec(this.#tools.get(name) ?? name, (message.parts[0] as DataPart).data, false);
+      // The calls that reach a fronted server are taken for a model's, as those of an MCP host are.
+      const own = this.#ownTool(name);
+      const call = callSpec(own ?? name, (message.parts[0] as DataPart).data, !own);
       const spec: StepSpec<void> = {
         name,
         input: call.input,
@@ -79,9 +88,9 @@ export class Program {
   }
 
   /** A server that is down is left out with a warning, so that the rest can be used. */
-  async list(kit: Kit): Promise<ToolInfo[]> {
+  async list(kit: Kit, caller: Caller): Promise<ToolInfo[]> {
     const entries = await Promise.all([
-      ...kit.tools.map((entry) => (entry.kind === "tool" ? entry : this.#toolsOrWarn(entry))),
+      ...kit.tools.map((entry) => (entry.kind === "tool" ? entry : this.toolsets.listOrWarn(entry, "tools", caller))),
       ...kit.agents.map((agent) => this.#describe(agent)),
     ]);
     const tools = entries.flat();
@@ -93,23 +102,14 @@ export class Program {
     return tools;
   }
 
-  async find(kit: Kit, name: string): Promise<Tool | Agent | RemoteAgent> {
+  async find(kit: Kit, name: string, caller: Caller): Promise<Tool | Agent | RemoteAgent> {
     const own = [...kit.tools, ...kit.agents].find((entry) => entry.kind !== "toolset" && entry.name === name);
     if (own) return own as Tool | Agent | RemoteAgent;
-    let failure: unknown;
-    for (const entry of kit.tools) {
-      if (entry.kind !== "toolset" || !name.startsWith(entry.prefix)) continue;
-      try {
-        const tool = (await this.toolsOf(entry)).find((tool) => tool.name === name);
-        if (tool) return tool;
-      } catch (error) {
-        failure ??= error;
-      }
-    }
-    if (failure) throw failure;
+    const tool = await this.toolsets.find(kit, name, caller);
+    if (tool) return tool;
     const agent = await this.#findUnnamed(kit, name);
     if (agent) return agent;
-    const known = (await this.list(kit)).slice(0, 50).map((tool) => tool.name);
+    const known = (await this.list(kit, caller)).slice(0, 50).map((tool) => tool.name);
     throw new Error(
       `There is no tool "${name}". ${known.length > 0 ? `There are: ${known.join(", ")}` : "There are none"}`,
     );
@@ -121,15 +121,6 @@ export class Program {
     return agent;
   }
 
-  toolsOf(toolset: Toolset): Promise<Tool[]> {
-    let open = this.#toolsets.get(toolset);
-    if (!open) {
-      open = toolset.open(this.#log);
-      this.#toolsets.set(toolset, open);
-    }
-    return open.tools();
-  }
-
   async connect(agent: Agent | RemoteAgent, run: Run): Promise<Peer> {
     const listed = agent.kind === "agent" && this.#agents.get(agent.name);
     if (listed && listed.run !== agent.run) throw new Error(`Two agents are named "${agent.name}"`);
@@ -137,30 +128,44 @@ export class Program {
     return agent.kind === "agent" ? new LocalPeer(this.#engine, agent, run) : agent.connect();
   }
 
-  async peerOf({ peer, address }: Link, run: Run): Promise<Peer> {
-    if (address === undefined) return new LocalPeer(this.#engine, { name: peer, description: "" }, run);
+  /** Cancels what a step of the run started elsewhere. */
+  async cancel(link: Link, run: Run): Promise<void> {
+    const { peer, address } = link;
+    const { created } = run.ledger.task;
+    const kit = created.kind === "agent" ? this.#agents.get(created.name) : this.#init.app;
+    if (link.toolset) {
+      const toolset = kit?.tools.find((entry) => entry.kind === "toolset" && entry.name === peer);
+      if (toolset?.kind !== "toolset") throw new Error(`There is no server "${peer}" any more`);
+      const { user, id: taskId, contextId } = created;
+      return this.toolsets.open(toolset).cancel?.(link, { user, taskId, contextId });
+    }
+    if (address === undefined) return new LocalPeer(this.#engine, { name: peer, description: "" }, run).cancel(link);
     // The app's own definition comes first, as it has today's address and the credentials.
-    const named = this.#agents.get(run.header.name)?.agents.find((agent) => agent.name === peer);
+    const named = kit?.agents.find((agent) => agent.name === peer);
     const remote = named?.kind === "remote" ? named : this.#remotes.get(address);
-    return (remote ?? this.#init.remoteAt(address)).connect();
+    return (await (remote ?? this.#init.remoteAt(address)).connect()).cancel(link);
   }
 
-  async close(): Promise<void> {
-    await Promise.allSettled([...this.#toolsets.values()].map((open) => open.close()));
+  close(): Promise<void> {
+    this.#stopListening();
+    return this.toolsets.close();
+  }
+
+  #ownTool(name: string): Tool | undefined {
+    if (!this.#tools) {
+      const { tools, resources, prompts } = this.#init.app;
+      const all = [
+        ...tools.filter((tool) => tool.kind === "tool"),
+        ...[...resources, ...prompts].map(({ tool }) => tool),
+      ];
+      this.#tools = new Map(all.map((tool) => [tool.name, tool]));
+    }
+    return this.#tools.get(name);
   }
 
   #add(agent: Agent | RemoteAgent): void {
     if (agent.kind === "agent") this.#agents.set(agent.name, agent);
     else this.#remotes.set(agent.address, agent);
-  }
-
-  async #toolsOrWarn(toolset: Toolset): Promise<Tool[]> {
-    try {
-      return await this.toolsOf(toolset);
-    } catch (error) {
-      this.#log("warning", `Going on without the tools of "${toolset.name}": ${messageOf(error)}`);
-      return [];
-    }
   }
 
   async #describe(agent: Agent | RemoteAgent): Promise<ToolInfo[]> {

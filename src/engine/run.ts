@@ -126,7 +126,13 @@ export class Run implements JournalOwner {
     const { error } = await new Step(this, undefined, "", target.spec).perform();
     if (this.stopped) return;
     if (error && !this.journal.volatile) this.host.log("warning", `Task ${this.id} failed: ${error.message}`);
-    this.end({ type: "ended", at: Date.now(), state: error ? "failed" : "completed", error: error?.message });
+    this.end({
+      type: "ended",
+      at: Date.now(),
+      state: error ? "failed" : "completed",
+      error: error?.message,
+      code: error?.code,
+    });
   }
 
   /** Ends the task, and then whatever it has left running at its peers. */

@@ -141,13 +141,13 @@ export class Step {
   }
 
   /** Asks a person, once for each `slot`, and gives the answer. It never settles if the question is withdrawn. */
-  async ask(slot: string, question: NewQuestion): Promise<Json> {
+  async ask(slot: string, question: NewQuestion, name?: string): Promise<Json> {
     const { run } = this;
     if (run.stopped || this.#lineage().some((step) => step.#finished)) return never();
     run.journal.keep();
     const find = () => this.entry?.asked.find((asked) => asked.slot === slot);
     if (!find()) {
-      const id = `q${run.ledger.questions.length + 1}`;
+      const id = run.ledger.newQuestionId(name);
       this.record({ type: "asked", at: Date.now(), step: this.key, slot, question: { id, ...question } });
     }
     return copyJson(await run.answerTo(find() as Asked));

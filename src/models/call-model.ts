@@ -6,7 +6,6 @@ import type { Model, ModelReply, ModelRequest, ReplyText, ToolCall } from "./mod
 import { toPrompt } from "./prompt.ts";
 
 const CUT_SHORT: Record<string, string> = {
-  length: "it reached its limit on output",
   "content-filter": "its provider's content filter stopped it",
   error: "its provider reported an error",
 };
@@ -32,6 +31,7 @@ async function stream(model: Model, request: ModelRequest, onText: (text: string
     inputSchema,
   }));
   const response = await (model as unknown as LanguageModelV3).doStream({
+    ...request.settings,
     prompt: toPrompt(model, request),
     tools: tools.length > 0 ? tools : undefined,
     abortSignal: request.signal,
@@ -70,6 +70,7 @@ async function stream(model: Model, request: ModelRequest, onText: (text: string
         if (why) throw new Error(`the reply is incomplete, as ${why}`);
         const usage = { input: part.usage?.inputTokens?.total, output: part.usage?.outputTokens?.total };
         finish = { provider: model.provider, content, usage };
+        if (part.finishReason.unified === "length") finish.cutShort = true;
       }
     }
   } catch (error) {

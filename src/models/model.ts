@@ -28,6 +28,8 @@ export type ToolCall = {
 export type ModelReply = {
   provider: string;
   content: (ReplyText | ToolCall)[];
+  /** It stopped at its limit on output. */
+  cutShort?: true;
   usage?: { input?: number; output?: number };
 };
 
@@ -43,4 +45,6 @@ export interface ModelRequest {
   messages: ModelMessage[];
   tools: ToolInfo[];
   signal: AbortSignal;
+  /** More of the AI SDK's call options. */
+  settings?: object;
 }

@@ -6,7 +6,7 @@ import type {
   SharedV3ProviderOptions,
 } from "@ai-sdk/provider";
 import { isObject } from "../core/json.ts";
-import { type FilePart, type Part, textOf } from "../core/parts.ts";
+import { type FilePart, type Part, type TextPart, textOf } from "../core/parts.ts";
 import type { Model, ModelMessage, ModelReply, ModelRequest, ToolOutcome } from "./model.ts";
 
 /** Writes a request in the AI SDK's form. Its two versions differ here only in how they hold a file. */
@@ -26,10 +26,15 @@ function toMessage(model: Model, message: ModelMessage): LanguageModelV3Message 
   }
 }
 
-function toUserPart(model: Model, part: Part): LanguageModelV3TextPart | LanguageModelV3FilePart {
-  if (part.type !== "file" || !part.base64 || !/^image\/|^application\/pdf$/.test(part.mediaType ?? "")) {
-    return { type: "text", text: asText(part) };
-  }
+/** An image or a PDF stays a file. Any other part is put into words. */
+export function asModelPart(part: Part): TextPart | FilePart {
+  const native = part.type === "file" && part.base64 && /^image\/|^application\/pdf$/.test(part.mediaType ?? "");
+  return native ? part : { type: "text", text: asText(part) };
+}
+
+function toUserPart(model: Model, given: Part): LanguageModelV3TextPart | LanguageModelV3FilePart {
+  const part = asModelPart(given);
+  if (part.type === "text") return part;
   const data = model.specificationVersion === "v3" ? part.base64 : { type: "data", data: part.base64 };
   return { type: "file", filename: part.name, mediaType: part.mediaType as string, data: data as string };
 }

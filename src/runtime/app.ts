@@ -1,50 +1,107 @@
-import { checkKit } from "../agents/agent.ts";
+import { checkKit, flatTools, type ToolList } from "../agents/agent.ts";
 import { callerFolder } from "../agents/caller-folder.ts";
 import { type Auth, authenticator } from "../auth/authenticate.ts";
 import { checkOptions, ensure } from "../core/options.ts";
-import type { Agent, Tool, Toolset } from "../engine/definitions.ts";
+import type { Agent, ListName, Prompt, Resource, Served, Tool, Toolset } from "../engine/definitions.ts";
+
+type Entry = Tool | Toolset | Resource | Prompt;
 
 export interface AppOptions {
   /** Stored tasks belong to the app of this name. The default is the first agent's. */
   name?: string;
   version?: string;
+  /** Tells MCP clients how to use it. */
+  instructions?: string;
   /** The agents that callers may use. The first one has the root routes. */
   agents?: readonly Agent[];
   /** The tools that callers may use, over MCP. An agent's own tools stay private unless they are listed here too. */
-  tools?: readonly (Tool | Toolset)[];
-  resources?: readonly never[];
-  prompts?: readonly never[];
+  tools?: ToolList;
+  resources?: readonly Resource[];
+  prompts?: readonly Prompt[];
+  /** The most entries in one page of an MCP list. The default is 1,000, as some clients read only the first. */
+  pageSize?: number;
   auth?: Auth;
 }
 
-export interface App {
+export interface App extends Served {
   readonly kind: "app";
-  readonly name: string;
-  readonly version: string;
-  readonly agents: readonly Agent[];
-  readonly tools: readonly (Tool | Toolset)[];
   readonly auth: Auth | undefined;
   /** The folder of the file that defined it. */
   readonly home: string | undefined;
+  /** Changes what this process serves, and tells the MCP clients that listen. It lasts until the process ends. */
+  add(entry: Entry): void;
+  remove(entry: Entry): void;
 }
+
+const OPTIONS = ["name", "version", "instructions", "agents", "tools", "resources", "prompts", "pageSize", "auth"];
+const LIST_OF = { tool: "tools", toolset: "tools", resource: "resources", prompt: "prompts" } as const;
 
 /** What the outside may see, and who may see it. */
 export function app(options: AppOptions): App {
-  checkOptions("An app", options, ["name", "version", "agents", "tools", "resources", "prompts", "auth"]);
-  const { agents = [], tools = [], name = agents[0]?.name, version = "1.0.0", auth } = options;
-  ensure(typeof name === "string" && name !== "", 'An app needs a "name"');
-  checkKit(`App "${name}"`, { agents, tools });
-  ensure(
-    agents.every(({ kind }) => kind === "agent"),
-    `App "${name}" can serve only its own agents. To front a remote one, delegate to it from one of them.`,
-  );
-  ensure(!options.resources?.length && !options.prompts?.length, "This release cannot serve resources or prompts");
-  authenticator(auth);
-  return { kind: "app", name, version, agents, tools, auth, home: callerFolder(app) };
+  return define(options, callerFolder(app));
 }
 
 /** One agent stands for the app that serves it alone. */
 export function toApp(target: App | Agent): App {
   ensure(target?.kind === "app" || target?.kind === "agent", "Expected what app() or agent() gives");
-  return target.kind === "app" ? target : { ...app({ agents: [target] }), home: target.home };
+  return target.kind === "app" ? target : define({ agents: [target] }, target.home);
+}
+
+function define(options: AppOptions, home: string | undefined): App {
+  checkOptions("An app", options, OPTIONS);
+  const { agents = [], resources = [], prompts = [], version = "1.0.0", instructions, pageSize = 1000, auth } = options;
+  const { name = agents[0]?.name } = options;
+  ensure(typeof name === "string" && name !== "", 'An app needs a "name"');
+  ensure(Number.isInteger(pageSize) && pageSize > 0, '"pageSize" must be a whole number above 0');
+  let lists = checked(name, { agents, tools: flatTools(options.tools), resources, prompts });
+  authenticator(auth);
+
+  const listeners = new Set<(list: ListName) => void>();
+  function change(entry: Entry, apply: (entries: readonly Entry[]) => Entry[]): void {
+    const list = LIST_OF[entry?.kind];
+    ensure(list, "Expected what tool(), mcp(), resource() or prompt() gives");
+    lists = checked(name as string, { ...lists, [list]: apply(lists[list]) });
+    for (const listener of listeners) listener(list);
+  }
+  return {
+    kind: "app",
+    name,
+    version,
+    instructions,
+    pageSize,
+    auth,
+    home,
+    agents,
+    get tools() {
+      return lists.tools;
+    },
+    get resources() {
+      return lists.resources;
+    },
+    get prompts() {
+      return lists.prompts;
+    },
+    add: (entry) => change(entry, (entries) => [...entries, entry]),
+    remove: (entry) => change(entry, (entries) => entries.filter((other) => other !== entry)),
+    onChange(listener) {
+      listeners.add(listener);
+      return () => listeners.delete(listener);
+    },
+  };
+}
+
+function checked<Lists extends Pick<Served, "agents" | ListName>>(name: string, lists: Lists): Lists {
+  const what = `App "${name}"`;
+  checkKit(what, lists);
+  const own = lists.agents.every(({ kind }) => kind === "agent");
+  ensure(own, `${what} can serve only its own agents. To front a remote one, delegate to it from one of them.`);
+  for (const kind of ["resource", "prompt"] as const) {
+    const entries: readonly (Resource | Prompt)[] = lists[LIST_OF[kind]];
+    const fit = Array.isArray(entries) && entries.every((entry) => entry?.kind === kind);
+    ensure(fit, `${what}: "${kind}s" must be a list of what ${kind}() gives`);
+    const names = entries.map(({ tool }) => tool.name).sort();
+    const twice = names.find((one, index) => one === names[index + 1]);
+    ensure(!twice, `${what} has ${twice} twice`);
+  }
+  return lists;
 }

@@ -1,10 +1,11 @@
 import { join } from "node:path";
 import { type Logger, logToStderr } from "../core/log.ts";
+import { ensure } from "../core/options.ts";
 import { Engine } from "../engine/engine.ts";
 import { a2a } from "../protocols/a2a/client/a2a.ts";
 import { openStore } from "../store/open-store.ts";
 import type { Store } from "../store/store.ts";
-import type { App } from "./app.ts";
+import { type App, toApp } from "./app.ts";
 
 export interface StartOptions {
   /** A SQLite path or `":memory:"`. The default is `.hawser/tasks.db` beside the file that defines the app. */
@@ -25,17 +26,25 @@ export function defaultStore(folder: string): string {
 
 /** Opens the app's store and takes up its unfinished tasks. */
 export async function openEngine(app: App, options: StartOptions): Promise<Engine> {
-  const store = await openStore(options.store ?? defaultStore(app.home ?? process.cwd()));
+  const location = options.store ?? defaultStore(app.home ?? process.cwd());
+  const store = await openStore(location);
   try {
-    return await engineOn(store, app, options);
+    return await engineOn(store, app, { ...options, store: location });
   } catch (error) {
     await store.close();
     throw error;
   }
 }
 
-export async function engineOn(store: Store, app: App, { log = logToStderr, idle }: StartOptions): Promise<Engine> {
-  const engine = new Engine({ app: app.name, store, program: { app, remoteAt: a2a }, log, idle });
+/** `options.store` is where the apps that this one mounts keep their tasks. */
+export async function engineOn(store: Store, app: App, options: StartOptions): Promise<Engine> {
+  const { log = logToStderr, idle, store: location = ":memory:" } = options;
+  async function openApp(target: object) {
+    const served = toApp(target as App);
+    ensure(served.name !== app.name, `App "${app.name}" mounts another of the same name, whose tasks it would take`);
+    return { engine: await openEngine(served, { log, idle, store: location }), served };
+  }
+  const engine = new Engine({ app: app.name, store, program: { app, openApp, remoteAt: a2a }, log, idle });
   await engine.resume();
   return engine;
 }

@@ -76,5 +76,9 @@ export interface Store {
   post(command: Command): Promise<void>;
   /** Removes and gives the commands for this owner's tasks. */
   takeCommands(): Promise<Command[]>;
+
+  getValue(app: string, key: string): Promise<string | undefined>;
+  /** `undefined` removes it. */
+  setValue(app: string, key: string, value: string | undefined): Promise<void>;
   close(): Promise<void>;
 }

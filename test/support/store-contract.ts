@@ -74,6 +74,14 @@ export function storeContract(open: () => Promise<Store>): void {
     expect((await store.conversation(header)).map(({ active }) => active)).toEqual([true, false, false, true]);
   });
 
+  test("a value is kept for its app until it is replaced or removed", async () => {
+    const store = await open();
+    await Promise.all([store.setValue("app", "a", "1"), store.setValue("app", "b", "2")]);
+    await Promise.all([store.setValue("app", "a", "3"), store.setValue("app", "b", undefined)]);
+    const values = [store.getValue("app", "a"), store.getValue("app", "b"), store.getValue("other", "a")];
+    expect(await Promise.all(values)).toEqual(["3", undefined, undefined]);
+  });
+
   test("tasks are listed by their last change, and by state", async () => {
     const store = await open();
     await store.append([

@@ -37,6 +37,13 @@ const SCHEMA = `
   CREATE INDEX tasks_parked ON tasks (updated_at) WHERE state = 'parked';
   CREATE TABLE records (position INTEGER PRIMARY KEY, json TEXT NOT NULL) STRICT;
   CREATE TABLE commands (task TEXT NOT NULL, json TEXT NOT NULL, UNIQUE (task, json)) STRICT;
+  CREATE TABLE shared_values (
+    app TEXT NOT NULL,
+    key TEXT NOT NULL,
+    value TEXT NOT NULL,
+    updated_at INTEGER NOT NULL,
+    PRIMARY KEY (app, key)
+  ) STRICT;
   PRAGMA application_id = ${APPLICATION_ID};
   PRAGMA user_version = ${FORMAT_VERSION};
 `;

@@ -107,6 +107,14 @@ export class SqliteStore implements Store {
     return rows.map(({ task, json }) => ({ id: task, record: JSON.parse(json) as Command["record"] }));
   }
 
+  async getValue(app: string, key: string): Promise<string | undefined> {
+    return this.#sql("SELECT value FROM shared_values WHERE app = ? AND key = ?").get(app, key)?.value;
+  }
+
+  async setValue(app: string, key: string, value: string | undefined): Promise<void> {
+    await this.#write({ op: "set", app, key, value });
+  }
+
   async close(): Promise<void> {
     if (!this.#db.isOpen) return;
     this.#flush();

@@ -5,6 +5,7 @@ export type Write =
   | { op: "append"; appends: Append[] }
   | { op: "claim"; id: string; epoch: number }
   | { op: "post"; id: string; json: string }
+  | { op: "set"; app: string; key: string; value: string | undefined }
   | { op: "take" };
 
 export type WriteAll = (writes: Write[]) => unknown[];
@@ -21,6 +22,8 @@ export function prepareWrites(db: Database, owner: string): WriteAll {
   const insertRecords = db.prepare("INSERT INTO records SELECT (n << 30) + ?, ? FROM tasks WHERE id = ?");
   const claim = db.prepare("UPDATE tasks SET owner = ?, epoch = epoch + 1, wake_at = NULL WHERE id = ? AND epoch = ?");
   const post = db.prepare("INSERT OR IGNORE INTO commands VALUES (?, ?)");
+  const set = db.prepare("INSERT OR REPLACE INTO shared_values VALUES (?, ?, ?, ?)");
+  const unset = db.prepare("DELETE FROM shared_values WHERE app = ? AND key = ?");
   const take = db.prepare(`
     DELETE FROM commands WHERE (SELECT coalesce(owner, ?1) = ?1 FROM tasks WHERE id = task) RETURNING task, json`);
 
@@ -44,6 +47,10 @@ export function prepareWrites(db: Database, owner: string): WriteAll {
         return claim.run(owner, write.id, write.epoch).changes === 1;
       case "post":
         return post.run(write.id, write.json).changes;
+      case "set": {
+        const { app, key, value } = write;
+        return (value === undefined ? unset.run(app, key) : set.run(app, key, value, Date.now())).changes;
+      }
       case "take":
         return take.all(owner);
     }

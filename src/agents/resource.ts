@@ -1,0 +1,82 @@
+import type { Context } from "../core/context.ts";
+import { checkOptions, ensure } from "../core/options.ts";
+import type { Completer, Resource, ResourceInfo } from "../engine/definitions.ts";
+import { tool } from "./tool.ts";
+
+/** The variables of a URI template, such as `id` in `papers://{id}`. */
+type Variables<Uri> = Uri extends `${string}{${infer Names}}${infer Rest}` ? NamesIn<Names> | Variables<Rest> : never;
+type NamesIn<Names> = Names extends `${"+" | "#" | "." | "/" | "?" | "&"}${infer Rest}`
+  ? NamesIn<Rest>
+  : Names extends `${infer First},${infer Rest}`
+    ? First | NamesIn<Rest>
+    : Names;
+
+/** Suggestions for each argument: a list, which is narrowed to what has been typed, or a function. */
+export type Completions<Name extends string> = { [K in Name]?: readonly string[] | Completer };
+
+export interface ResourceOptions<Uri extends string> {
+  /** A URI, or an RFC 6570 template such as `"papers://{id}"`. */
+  uri: Uri;
+  /** The default is the URI. */
+  name?: string;
+  title?: string;
+  description?: string;
+  mediaType?: string;
+  /** Returns text, bytes, a JSON value or parts, or nothing if there is no such resource. */
+  read(variables: Record<Variables<Uri>, string> & { uri: string }, ctx: Context): unknown;
+  /** For a template: the resources of it that are worth listing. */
+  list?(caller: Pick<Context, "user">): ResourceInfo[] | Promise<ResourceInfo[]>;
+  complete?: Completions<Variables<Uri>>;
+}
+
+export interface OwnResource extends Resource {
+  /** Tells the clients that subscribe to it. A template needs the URI that changed. */
+  changed(uri?: string): void;
+}
+
+export function resource<const Uri extends string>(options: ResourceOptions<Uri>): OwnResource {
+  checkOptions("A resource", options, ["uri", "name", "title", "description", "mediaType", "read", "list", "complete"]);
+  const { uri, name = uri, title, description, mediaType, read, list } = options;
+  ensure(
+    typeof uri === "string" && /^[a-z][a-z\d+.-]*:/i.test(uri),
+    `A resource needs a URI with a scheme, not "${uri}"`,
+  );
+  ensure(typeof read === "function", `Resource "${uri}" needs a "read" function`);
+  const reader = tool({
+    name: "read",
+    effect: "read",
+    async run({ uri: wanted, variables }: { uri?: string; variables?: object }, ctx) {
+      const value = await read({ ...variables, uri: wanted } as never, ctx);
+      return value instanceof Uint8Array
+        ? { type: "file", base64: Buffer.from(value).toString("base64") }
+        : (value ?? undefined);
+    },
+  });
+  const listeners = new Set<(uri: string) => void>();
+  return {
+    kind: "resource",
+    uri,
+    name,
+    title,
+    description,
+    mediaType,
+    tool: { ...reader, name: `resource:${uri}` },
+    list,
+    complete: completerOf(options.complete),
+    subscribe(listener) {
+      listeners.add(listener);
+      return () => listeners.delete(listener);
+    },
+    changed(which = uri) {
+      for (const listener of listeners) listener(which);
+    },
+  };
+}
+
+export function completerOf(completions: Completions<string> = {}): Resource["complete"] {
+  return (name, value, context) => {
+    const source = Object.hasOwn(completions, name) ? completions[name] : undefined;
+    if (typeof source === "function") return source(value, context);
+    return source?.filter((option) => option.toLowerCase().startsWith(value.toLowerCase())) ?? [];
+  };
+}

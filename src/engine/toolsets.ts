@@ -1,0 +1,91 @@
+import { messageOf } from "../core/errors.ts";
+import type { Logger } from "../core/log.ts";
+import type {
+  Caller,
+  Kit,
+  ListName,
+  OpenToolset,
+  Prompt,
+  Resource,
+  Tool,
+  Toolset,
+  ToolsetHost,
+} from "./definitions.ts";
+import type { Engine } from "./engine.ts";
+
+interface Lists {
+  tools: Tool;
+  resources: Resource;
+  prompts: Prompt;
+}
+
+/** The toolsets that one engine has opened. */
+export class Toolsets {
+  readonly listeners = new Set<(toolset: Toolset, list: ListName) => void>();
+  readonly #log: Logger;
+  readonly #openApp: ToolsetHost["openApp"];
+  readonly #open = new Map<Toolset, OpenToolset>();
+  readonly #apps = new Map<object, Promise<{ engine: Engine }>>();
+
+  constructor(log: Logger, openApp: ToolsetHost["openApp"]) {
+    this.#log = log;
+    this.#openApp = openApp;
+  }
+
+  open(toolset: Toolset): OpenToolset {
+    let open = this.#open.get(toolset);
+    if (!open) {
+      open = toolset.open({
+        log: this.#log,
+        changed: (list) => {
+          for (const listener of this.listeners) listener(toolset, list);
+        },
+        openApp: (app) => {
+          if (!this.#apps.has(app)) this.#apps.set(app, this.#openApp(app));
+          return this.#apps.get(app) as ReturnType<ToolsetHost["openApp"]>;
+        },
+      });
+      this.#open.set(toolset, open);
+    }
+    return open;
+  }
+
+  /** A server that is down is left out with a warning, so that the rest can be used, unless it is required. */
+  async listOrWarn<L extends ListName>(toolset: Toolset, list: L, caller: Caller): Promise<Lists[L][]> {
+    try {
+      return await this.#list(toolset, list, caller);
+    } catch (error) {
+      if (toolset.required) throw error;
+      this.#log("warning", `Going on without the ${list} of "${toolset.name}": ${messageOf(error)}`);
+      return [];
+    }
+  }
+
+  /** The tool of that name, or the one behind a resource or a prompt. Throws if a server that may have it is down. */
+  async find(kit: Kit, name: string, caller: Caller): Promise<Tool | undefined> {
+    const list = name.startsWith("resource:") ? "resources" : name.startsWith("prompt:") ? "prompts" : "tools";
+    let failure: unknown;
+    for (const toolset of kit.tools) {
+      if (toolset.kind !== "toolset" || (list === "tools" && !name.startsWith(toolset.prefix))) continue;
+      try {
+        for (const entry of await this.#list(toolset, list, caller)) {
+          const tool = entry.kind === "tool" ? entry : entry.tool;
+          if (tool.name === name) return tool;
+        }
+      } catch (error) {
+        failure ??= error;
+      }
+    }
+    if (failure) throw failure;
+    return undefined;
+  }
+
+  async close(): Promise<void> {
+    await Promise.allSettled([...this.#open.values()].map((open) => open.close()));
+    await Promise.allSettled([...this.#apps.values()].map(async (app) => (await app).engine.close()));
+  }
+
+  async #list<L extends ListName>(toolset: Toolset, list: L, caller: Caller): Promise<Lists[L][]> {
+    return ((await this.open(toolset)[list]?.(caller)) ?? []) as Lists[L][];
+  }
+}
