@@ -201,3 +201,8 @@ test("a model agent with approvals, writes and a delegate survives a crash after
   expect(report.crashes).toBeGreaterThan(report.records);
   expect(sent.toSorted()).toEqual(["ann", "bob"]);
 });
+
+test("words from before a call are not left as the reply when the model then says nothing", async () => {
+  const model = scriptedModel([{ text: "Sending it now", calls: [{ name: "nope" }] }, ""]);
+  expect(await (await started(agent({ name: "a", model }))).run("go")).toMatchObject({ state: "completed", text: "" });
+});

@@ -31,6 +31,8 @@ export function modelLoop({ model, instruction, maxSteps = 50 }: ModelOptions): 
     const { write } = ctx;
     const reply = await callModel(await load(), request, (text) => write(text, { draft: true }));
     if (reply.cutShort) throw new Error("The model's reply is incomplete, as it reached its limit on output");
+    // A last word that is empty still replaces what came before it.
+    if (callsIn(reply).length === 0 && !reply.content.some(({ type }) => type === "text")) write("", { draft: true });
     return reply;
   }
 

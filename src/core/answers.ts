@@ -25,6 +25,21 @@ function jsonOrText(text: string): Json {
 
 /** The value that a person means by typing `text`. Text that fits nothing stays text, and fails the check. */
 export function valueFromText(schema: JsonObject, text: string): Json {
+  const meant = likelyValue(schema, text);
+  if (meant === text && text === text.trim()) return text;
+  return [meant, text, text.trim()].find((value) => fits(schema, value)) ?? meant;
+}
+
+/** A field's schema may refer to parts of the whole that it does not have. */
+function fits(schema: JsonObject, value: Json): boolean {
+  try {
+    return checkJson(schema, value).problem === undefined;
+  } catch {
+    return false;
+  }
+}
+
+function likelyValue(schema: JsonObject, text: string): Json {
   if (Array.isArray(schema.enum)) {
     const near = schema.enum.filter((option) => word(String(option)) === word(text));
     return near.length === 1 ? (near[0] as Json) : text;

@@ -44,14 +44,31 @@ export type NewArtifact = { name?: string; description?: string; metadata?: Json
   | { content: string | Uint8Array; mediaType?: string }
 );
 
-export interface StepOptions {
+export interface Patience {
+  /** Declines any question that this raises, except an outcome, once it has been open for so many milliseconds. */
+  answerWithin?: number;
+}
+
+export interface CallOptions extends Patience {
+  /** Says that a model chose the call, so that it needs the approvals that a model's calls need. */
+  byModel?: boolean;
+}
+
+export interface DelegateOptions extends Patience {
+  /** Writes the other agent's text as this one's while it arrives. */
+  stream?: boolean;
+  /** Gives the other agent a conversation of its own, so that it neither sees nor waits for other requests. */
+  fresh?: boolean;
+}
+
+export interface StepOptions extends Patience {
   /** The default is `"write"`. */
   effect?: Effect;
   /** What the result depends on. If it differs on replay, the task is parked. */
   input?: unknown;
 }
 
-export interface AskOptions {
+export interface AskOptions extends Patience {
   message: string;
   /** A name for the question, in place of `q1`, `q2` and so on. If the task has used it, a number is added. */
   id?: string;
@@ -76,11 +93,12 @@ export interface Context {
 
   /** Runs `fn` and records its result or its error. Once recorded, it never runs again. */
   step<T>(name: string, fn: (ctx: Context) => T, options?: StepOptions): Promise<Stored<Awaited<T>>>;
-  call<Args, Data>(tool: Callable<Args, Data>, ...args: object extends Args ? [Args?] : [Args]): Promise<Result<Data>>;
-  /** `byModel` says that a model chose the call, so that it needs the approvals that a model's calls need. */
-  call(name: string, args?: unknown, options?: { byModel?: boolean }): Promise<Result>;
-  /** With `stream`, the other agent's text is written as this one's while it arrives. */
-  delegate(agent: Delegate | string, input: Input, options?: { stream?: boolean }): Promise<Result>;
+  call<Args, Data>(
+    tool: Callable<Args, Data>,
+    ...args: object extends Args ? [Args?, CallOptions?] : [Args, CallOptions?]
+  ): Promise<Result<Data>>;
+  call(name: string, args?: unknown, options?: CallOptions): Promise<Result>;
+  delegate(agent: Delegate | string, input: Input, options?: DelegateOptions): Promise<Result>;
   /** What `call` can reach at this moment. It is not recorded, so use it inside a step. */
   tools(): Promise<ToolInfo[]>;
 

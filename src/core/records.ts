@@ -16,6 +16,8 @@ export interface Link {
   address?: string;
   /** Set where `peer` is a toolset, and the task one that its server made of a call. */
   toolset?: true;
+  /** Set where its conversation is not the one that this task has with the peer. */
+  fresh?: true;
   messageId: string;
   taskId?: string;
   contextId?: string;

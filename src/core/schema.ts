@@ -85,11 +85,21 @@ export function checkJson(schema: JsonSchema, value: unknown): Checked {
 
 const require = createRequire(import.meta.url);
 
+/** Patterns come from code as well as from JSON Schema, and many of those are not valid with the "u" flag. */
+function regExp(pattern: string, flags: string): RegExp {
+  try {
+    return new RegExp(pattern, flags);
+  } catch {
+    return new RegExp(pattern);
+  }
+}
+regExp.code = "regExp";
+
 /** Ajv keeps all that it compiles, so each schema gets an instance that is collected with it. */
 function compile(schema: JsonSchema): ValidateFunction {
   const dialect = /draft-0[4-7]/.test(String(schema.$schema)) ? "ajv" : "ajv/dist/2020.js";
   const Validator = require(dialect) as typeof Ajv;
-  const ajv = new Validator({ strict: false, meta: false, validateSchema: false, logger: false });
+  const ajv = new Validator({ strict: false, meta: false, validateSchema: false, logger: false, code: { regExp } });
   (require("ajv-formats") as (ajv: Ajv) => void)(ajv);
   return ajv.compile({ ...schema, $async: false });
 }

@@ -77,6 +77,7 @@ export class TaskFold {
         const first = this.reply.text === "";
         if (first) this.#artifacts.set(REPLY_ID, { id: REPLY_ID, parts: [] });
         const replace = this.reply.apply(record) || first;
+        if (first && record.text === "") return undefined;
         return { type: "text", text: replace ? this.reply.text : record.text, replace };
       }
       case "artifact":
@@ -105,7 +106,8 @@ export class TaskFold {
         this.questions = this.questions.filter(({ id }) => id !== record.id);
         break;
       case "answered": {
-        const parts = questionParts(this.questions, this.#note);
+        const closed = this.questions.filter(({ id }) => Object.hasOwn(record.answers, id));
+        const parts = questionParts(closed.length > 0 ? closed : this.questions.slice(0, 10), this.#note);
         this.#history.push({ id: statusMessageId(this.created.id, this.revision), role: "agent", parts });
         this.#history.push(record.message);
         this.questions = this.questions.filter(({ id }) => !Object.hasOwn(record.answers, id));

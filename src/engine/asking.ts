@@ -23,11 +23,12 @@ async function answered(step: Step, slot: string, question: NewQuestion, id?: st
 
 /** The journal keeps the answer as given. The schema's own checks and transforms then apply to each replay. */
 export async function askPerson(parent: Step, options: AskOptions & { schema?: Schema }): Promise<unknown> {
-  const { message, id, schema = TEXT_SCHEMA } = options;
+  const { message, id, answerWithin, schema = TEXT_SCHEMA } = options;
   const json: JsonObject = copyJson(jsonSchemaOf(schema) ?? {}, "The question's schema");
   const answer = await parent.child({
     name: "ask()",
     input: message,
+    answerWithin,
     async body(step) {
       for (let round = 0, hint = ""; ; round++) {
         const value = await answered(
@@ -47,12 +48,13 @@ export async function askPerson(parent: Step, options: AskOptions & { schema?: S
   return checked.value;
 }
 
-export function sendPersonTo(parent: Step, url: string, { message, id }: AskOptions): Promise<void> {
+export function sendPersonTo(parent: Step, url: string, { message, id, answerWithin }: AskOptions): Promise<void> {
   const question = linkQuestion(message, url);
   if (!question) throw new TypeError(`ctx.ask needs an http or https url, not "${url}"`);
   return parent.child({
     name: "ask()",
     input: message,
+    answerWithin,
     async body(step) {
       if (!(await answered(step, "link", question, id)))
         throw new RefusedError(`The question was declined: ${message}`);

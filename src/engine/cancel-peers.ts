@@ -14,7 +14,7 @@ export async function cancelPeers(run: Run): Promise<void> {
   const endedAt = ledger.task.updatedAt;
   const cancels = [...ledger.links].map(async ([step, link]) => {
     try {
-      await program.cancel(link, run);
+      await program.cancel(run, step, link);
     } catch (error) {
       const givingUp = Date.now() - endedAt > GIVE_UP_MS;
       const next = givingUp ? "and no more tries will be made" : "and will be tried again";

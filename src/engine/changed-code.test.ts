@@ -67,3 +67,12 @@ test("patched() keeps old tasks on the old path, and gives new ones the new", as
   expect((await task.result()).text).toBe("old unchecked false");
   expect((await fresh.result()).text).toBe("new checked true");
 });
+
+test("a change deep in one step keeps a new step beside it from running", async () => {
+  const sent = vi.fn();
+  const nested = (name: string) => (ctx: Context) =>
+    ctx.step("outer", () => ctx.call(pay, { name }).then(() => ctx.ask("Name?")), { effect: "idempotent" });
+  const { task } = await upgrade(nested("old"), (ctx) => Promise.all([ctx.step("send", sent), nested("new")(ctx)]));
+  await vi.waitFor(async () => expect((await task.get()).state).toBe("parked"));
+  expect(sent).not.toHaveBeenCalled();
+});

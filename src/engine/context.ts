@@ -2,8 +2,10 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import {
   type AskOptions,
   type Callable,
+  type CallOptions,
   type Context,
   type Delegate,
+  type DelegateOptions,
   EFFECTS,
   type NewArtifact,
   type StepOptions,
@@ -19,15 +21,16 @@ import type { Schema } from "../core/schema.ts";
 import type { LogLevel, Progress, User } from "../core/task.ts";
 import { askPerson, borrow, sendPersonTo } from "./asking.ts";
 import { callSpec, outputFromAnswer } from "./calls.ts";
-import { toHistory, toTurn } from "./conversation.ts";
 import type { Agent, RemoteAgent, Tool } from "./definitions.ts";
 import { Delegation } from "./delegation.ts";
+import { toHistory, toTurn } from "./history.ts";
 import type { Step } from "./step.ts";
 
 const current = new AsyncLocalStorage<Step>();
 
 /** Runs user code as the body of a step. A context that it captured from outside then belongs to this step too. */
 export function inside<T>(step: Step, body: (ctx: Context) => T): T {
+  step.ownWork = true;
   return step.parent ? current.run(step, body, step.context) : body(step.context);
 }
 
@@ -87,11 +90,12 @@ export class StepContext implements Context {
   }
 
   get step(): Context["step"] {
-    return <T>(name: string, fn: (ctx: Context) => T, { effect = "write", input }: StepOptions = {}) => {
+    return <T>(name: string, fn: (ctx: Context) => T, { effect = "write", input, answerWithin }: StepOptions = {}) => {
       if (typeof name !== "string" || typeof fn !== "function") throw new TypeError("Use ctx.step(name, function)");
       if (!EFFECTS.includes(effect)) throw new TypeError(`The effect of step "${name}" must be ${EFFECTS.join(", ")}`);
       return this.#step.child({
         name,
+        answerWithin,
         input: toJson(input, `The input of step "${name}"`),
         async body(step) {
           await step.enter(effect);
@@ -102,14 +106,16 @@ export class StepContext implements Context {
   }
 
   get call(): Context["call"] {
-    return (tool: Callable | string, args: unknown = {}, options?: { byModel?: boolean }) => {
+    return (tool: Callable | string, args: unknown = {}, options?: CallOptions) => {
       const spec = callSpec(tool as Tool | string, toJson(args, "The arguments") ?? null, options?.byModel ?? false);
-      return handled(this.#step.child(spec).then(toResult) as Promise<Result<never>>);
+      return handled(
+        this.#step.child({ ...spec, answerWithin: options?.answerWithin }).then(toResult) as Promise<Result<never>>,
+      );
     };
   }
 
   get delegate(): Context["delegate"] {
-    return (to: Delegate | string, input: Input, options?: { stream?: boolean }) => {
+    return (to: Delegate | string, input: Input, options?: DelegateOptions) => {
       const name = (typeof to === "string" ? to : (to as Agent | RemoteAgent).name) ?? "agent";
       const parts = toParts(input, "The message");
       if (parts.length === 0) throw new TypeError(`The message for "${name}" is empty`);
@@ -117,10 +123,11 @@ export class StepContext implements Context {
         name: `delegate:${name}`,
         input: (typeof input === "string" ? input : parts) as Json,
         label: `The request to ${name}`,
+        answerWithin: options?.answerWithin,
         fromAnswer: outputFromAnswer,
         async body(step) {
           const agent = typeof to === "string" ? await step.run.program.findAgent(step.run.kit, to) : to;
-          return new Delegation(step, agent as Agent | RemoteAgent, options?.stream).run(parts);
+          return new Delegation(step, agent as Agent | RemoteAgent, options).run(parts);
         },
       });
       return handled(output.then(toResult));

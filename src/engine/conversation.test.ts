@@ -115,3 +115,17 @@ test("a message id makes a repeat give the first task, and cannot be used for an
   await expect(runtime.run("cancel", { messageId: "m1" })).rejects.toThrow("already used for a different request");
   expect((await runtime.run("book", { messageId: "m1", user: "bob" })).text).toBe("run 2");
 });
+
+test("what one turn does to its history is not seen by the next", async () => {
+  const a = agent({
+    name: "a",
+    run(ctx) {
+      const seen = said(ctx).join(" ");
+      for (const { parts } of ctx.history) parts[0] = { type: "text", text: "altered" };
+      return ctx.text === "recall" ? seen : "ok";
+    },
+  });
+  const runtime = await started(a);
+  for (const text of ["one", "two"]) await runtime.run(text, { contextId: "c" });
+  expect((await runtime.run("recall", { contextId: "c" })).text).toBe("user:one agent:ok user:two agent:ok");
+});

@@ -123,3 +123,36 @@ test("with stream, a delegate's text is the caller's as it arrives", async () =>
   for await (const event of task) if (event.type === "text") heard.open();
   expect((await task.result()).text).toBe("one two");
 });
+
+test("an agent that is made for one task is never run for another", async () => {
+  const run = async (ctx: Context) => `${(await ctx.call("mail")).text} ${await ctx.ask("And?")}`;
+  const helperFor = (user?: string) =>
+    agent({ name: "helper", tools: [tool({ name: "mail", run: () => `${user}'s mail` })], run });
+  const a = agent({ name: "parent", run: async (ctx) => (await ctx.delegate(helperFor(ctx.user?.id), "go")).text });
+  const runtime = await started(a, { idle: 1 });
+  const texts = ["ann", "bob"].map(async (user) => {
+    const task = await runtime.send("go", { user });
+    await task.result();
+    await task.answer("!");
+    return (await task.result()).text;
+  });
+  expect(await Promise.all(texts)).toEqual(["ann's mail !", "bob's mail !"]);
+});
+
+test("fresh delegations run side by side, and leave no trace in the conversation", async () => {
+  let arrived = 0;
+  const both = gate();
+  const a = pair(
+    (ctx) =>
+      ctx.step("meet", () =>
+        Promise.resolve(++arrived >= 2 && both.open())
+          .then(() => both)
+          .then(() => `${ctx.history.length}`),
+      ),
+    async (ctx) => {
+      const fresh = await Promise.all([1, 2].map(() => ctx.delegate("child", "go", { fresh: true })));
+      return [...fresh, await ctx.delegate("child", "go")].map(({ text }) => text);
+    },
+  );
+  expect((await (await started(a)).run("go")).data).toEqual(["0", "0", "0"]);
+});

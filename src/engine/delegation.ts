@@ -1,4 +1,5 @@
 import { setTimeout as delay } from "node:timers/promises";
+import type { DelegateOptions } from "../core/context.ts";
 import { UnknownOutcomeError } from "../core/errors.ts";
 import { digest } from "../core/ids.ts";
 import type { Json } from "../core/json.ts";
@@ -31,7 +32,7 @@ const firstSends = new WeakMap<Run, Map<string, Promise<unknown>>>();
 export class Delegation {
   readonly #step: Step;
   readonly #agent: Agent | RemoteAgent;
-  readonly #stream: boolean;
+  readonly #options: DelegateOptions;
   readonly #name: string;
   /** The questions that are being asked here, by slot, with their answers once given. */
   readonly #asking = new Map<string, { question: Question; answer?: Json }>();
@@ -40,10 +41,10 @@ export class Delegation {
   #note = "";
   #retryMs = FIRST_RETRY_MS;
 
-  constructor(step: Step, agent: Agent | RemoteAgent, stream = false) {
+  constructor(step: Step, agent: Agent | RemoteAgent, options: DelegateOptions = {}) {
     this.#step = step;
     this.#agent = agent;
-    this.#stream = stream;
+    this.#options = options;
     this.#name = agent.name ?? (agent as RemoteAgent).address;
   }
 
@@ -82,7 +83,7 @@ export class Delegation {
         const peer = await this.#connect();
         const sends = firstSends.get(run) ?? new Map<string, Promise<unknown>>();
         firstSends.set(run, sends);
-        const before = this.#contextId === undefined ? sends.get(this.#name) : undefined;
+        const before = this.#contextId === undefined && !this.#options.fresh ? sends.get(this.#name) : undefined;
         const send = (before ?? Promise.resolve()).then(() => this.#sendFirst(peer, parts));
         sends.set(this.#name, send.then(Boolean, Boolean));
         return await send;
@@ -102,7 +103,12 @@ export class Delegation {
     const step = this.#step;
     const address = this.#agent.kind === "remote" ? this.#agent.address : undefined;
     const messageId = peer.deduplicates ? step.idempotencyKey : digest(`${step.idempotencyKey}${step.retries}`);
-    const link = this.#link ?? { peer: this.#name, address, messageId, contextId: this.#contextId };
+    const link: Link = this.#link ?? {
+      peer: this.#name,
+      address,
+      messageId,
+      ...(this.#options.fresh ? { fresh: true } : { contextId: this.#contextId }),
+    };
     if (peer.deduplicates && !this.#link) step.record({ type: "linked", step: step.key, link });
     await this.#enter(peer);
     const linked = this.#send(peer, { id: messageId, contextId: link.contextId, parts }).then((task) => {
@@ -119,7 +125,8 @@ export class Delegation {
   /** The peer's id for this conversation, from this turn or the latest that spoke to it. */
   get #contextId(): string | undefined {
     const { ledger, earlierTurns } = this.#step.run;
-    return [...earlierTurns, ledger].findLast((turn) => turn.contextAt(this.#name))?.contextAt(this.#name);
+    const name = this.#name;
+    return ledger.contextAt(name) ?? earlierTurns.findLast((turn) => turn.contextAt(name))?.contextAt(name);
   }
 
   async #follow(first: PeerTask | undefined): Promise<PeerTask> {
@@ -163,7 +170,7 @@ export class Delegation {
   /** Makes this task's questions, progress and text follow the peer's. */
   #relay(task: PeerTask): void {
     const step = this.#step;
-    if (this.#stream) {
+    if (this.#options.stream) {
       if (task.appended !== undefined) step.output.write(task.appended);
       else step.output.rewrite(textOf(partsOf(task.artifacts)));
     }
@@ -250,7 +257,7 @@ export class Delegation {
 
   async #connect(): Promise<Peer> {
     const { run } = this.#step;
-    const peer = await run.program.connect(this.#agent, run);
+    const peer = await run.program.connect(this.#agent, this.#step);
     return run.stopped ? never() : peer;
   }
 

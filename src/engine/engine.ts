@@ -14,10 +14,11 @@ import type { TaskFold } from "../core/task-fold.ts";
 import type { Command, Filter, Header, Store } from "../store/store.ts";
 import { answerCommand, cancelCommand, isDue, type Reply } from "./commands.ts";
 import { Committer } from "./committer.ts";
-import { TurnQueues } from "./conversation.ts";
+import { Histories } from "./history.ts";
 import { Program, type ProgramInit } from "./program.ts";
 import { notFound, Residents } from "./residents.ts";
-import type { Run } from "./run.ts";
+import type { Run, RunHost } from "./run.ts";
+import { TurnQueues } from "./turn-queues.ts";
 import type { Watch } from "./watch.ts";
 
 const POLL_MS = 100;
@@ -31,6 +32,7 @@ export interface EngineOptions {
   program?: ProgramInit;
   log: Logger;
   idle?: number;
+  onWrite?: RunHost["onWrite"];
 }
 
 export interface Submission {
@@ -67,16 +69,25 @@ export class Engine {
   #polling: Promise<void> | undefined;
   #closing: Promise<void> | undefined;
 
-  constructor({ app, store, program, log, idle = 10_000 }: EngineOptions) {
+  constructor({ app, store, program, log, idle = 10_000, onWrite }: EngineOptions) {
     this.app = app;
     this.log = log;
     this.#store = store;
-    const host = { app, store, log, idle, committer: new Committer(store, log), turns: new TurnQueues() };
+    const host = {
+      app,
+      store,
+      log,
+      idle,
+      committer: new Committer(store, log),
+      turns: new TurnQueues(),
+      histories: new Histories(store),
+      onWrite,
+    };
     this.#residents = new Residents(host, (run) => {
       const { created, state } = run.ledger.task;
       this.#holdProcess();
       // The parent may be resting, and would otherwise find out only at its next look.
-      if (created.parent && isFinal(state)) this.wake(created.parent);
+      if (created.parent && (isFinal(state) || state === "parked")) this.wake(created.parent);
     });
     this.program = program && new Program(this, program, log);
   }
@@ -142,9 +153,14 @@ export class Engine {
     return this.get(id);
   }
 
+  /** The task's run, if this process has it in memory. */
+  resident(id: string): Run | undefined {
+    return this.#residents.runs.get(id);
+  }
+
   /** Whether the task is on disk, which a volatile one is not until it has taken a step. */
   isStored(id: string): boolean {
-    return (this.#residents.runs.get(id)?.journal.feed.length ?? 1) > 0;
+    return (this.resident(id)?.journal.feed.length ?? 1) > 0;
   }
 
   /** A small value that the app's processes share, for what a protocol must remember outside any task. */

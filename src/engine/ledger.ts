@@ -1,5 +1,6 @@
 import type { Json } from "../core/json.ts";
 import type { Artifact } from "../core/parts.ts";
+import type { Question } from "../core/question.ts";
 import type { CreatedRecord, HistoryMark, JournalRecord, Link, Outcome } from "../core/records.ts";
 import { TaskFold } from "../core/task-fold.ts";
 
@@ -7,6 +8,8 @@ export interface Asked {
   id: string;
   step: string;
   slot: string;
+  kind: Question["kind"];
+  at: number;
   answer?: { value: Json; at: number };
 }
 
@@ -105,7 +108,7 @@ export class Ledger {
         this.links.set(record.step, record.link);
         if (taskId) this.#entry(record.step).inDoubt = false;
         this.#contexts ??= new Map();
-        if (contextId) this.#contexts.set(peer, contextId);
+        if (contextId && !record.link.fresh) this.#contexts.set(peer, contextId);
         break;
       }
       case "unlinked":
@@ -121,7 +124,13 @@ export class Ledger {
         this.#values.set(record.key, record.value);
         break;
       case "asked": {
-        const asked = { id: record.question.id, step: record.step, slot: record.slot };
+        const asked = {
+          id: record.question.id,
+          step: record.step,
+          slot: record.slot,
+          kind: record.question.kind,
+          at: record.at,
+        };
         this.questions.push(asked);
         this.#entry(record.step).asked.push(asked);
         break;

@@ -1,6 +1,7 @@
 import { messageOf, NotOfferedError, RefusedError } from "../core/errors.ts";
 import { copyJson, isObject, type Json } from "../core/json.ts";
 import type { Outcome, StoredError } from "../core/records.ts";
+import { neverFatal } from "./stray-rejections.ts";
 
 const KEPT_PROPERTIES = ["code", "status", "statusCode"];
 
@@ -20,5 +21,6 @@ export function unwrap({ value, error }: Outcome): Json | undefined {
     error.name === "NotOfferedError"
       ? new NotOfferedError("roots")
       : new (error.name === "RefusedError" ? RefusedError : Error)();
+  neverFatal(revived);
   throw Object.assign(revived, error);
 }

@@ -33,7 +33,6 @@ export class Program {
   readonly #init: ProgramInit;
   readonly #log: Logger;
   readonly #agents = new Map<string, Agent>();
-  readonly #remotes = new Map<string, RemoteAgent>();
   readonly toolsets: Toolsets;
   /** The tools that a task can be of, by name. */
   #tools: Map<string, Tool> | undefined;
@@ -45,10 +44,9 @@ export class Program {
     this.#log = log;
     this.toolsets = new Toolsets(log, init.openApp);
     const register = (agent: Agent | RemoteAgent) => {
-      const known = agent.kind === "agent" ? this.#agents.get(agent.name) : undefined;
-      if (known && known !== agent) throw new HawserError("invalid", `Two agents are named "${agent.name}"`);
-      this.#add(agent);
-      if (!known && agent.kind === "agent") agent.agents.forEach(register);
+      if (agent.kind === "remote" || this.#isListed(agent)) return;
+      this.#agents.set(agent.name, agent);
+      agent.agents.forEach(register);
     };
     init.app.agents.forEach(register);
     this.#stopListening = init.app.onChange(() => {
@@ -57,7 +55,7 @@ export class Program {
   }
 
   /** What a task runs, or nothing if the app has no such agent. */
-  target({ kind, name, message }: CreatedRecord): { kit: Kit; spec: StepSpec<unknown> } | undefined {
+  target({ kind, name, message, parent }: CreatedRecord): { kit: Kit; spec: StepSpec<unknown> } | undefined {
     if (kind === "tool") {
       // The calls that reach a fronted server are taken for a model's, as those of an MCP host are.
       const own = this.#ownTool(name);
@@ -75,8 +73,9 @@ export class Program {
       };
       return { kit: this.#init.app, spec };
     }
-    const agent = this.#agents.get(name);
-    if (!agent) return undefined;
+    const agent =
+      this.#agents.get(name) ?? (parent ? this.#engine.resident(parent)?.delegates.get(message.id) : undefined);
+    if (agent?.kind !== "agent") return undefined;
     const body = async (step: Step) => {
       const { scope } = step;
       const value = await agent.run(step.context);
@@ -121,18 +120,16 @@ export class Program {
     return agent;
   }
 
-  async connect(agent: Agent | RemoteAgent, run: Run): Promise<Peer> {
-    const listed = agent.kind === "agent" && this.#agents.get(agent.name);
-    if (listed && listed.run !== agent.run) throw new Error(`Two agents are named "${agent.name}"`);
-    this.#add(agent);
-    return agent.kind === "agent" ? new LocalPeer(this.#engine, agent, run) : agent.connect();
+  async connect(agent: Agent | RemoteAgent, step: Step): Promise<Peer> {
+    if (agent.kind === "remote" || !this.#isListed(agent)) step.run.delegates.set(step.idempotencyKey, agent);
+    return agent.kind === "agent" ? new LocalPeer(this.#engine, agent, step.run) : agent.connect();
   }
 
   /** Cancels what a step of the run started elsewhere. */
-  async cancel(link: Link, run: Run): Promise<void> {
+  async cancel(run: Run, step: string, link: Link): Promise<void> {
     const { peer, address } = link;
     const { created } = run.ledger.task;
-    const kit = created.kind === "agent" ? this.#agents.get(created.name) : this.#init.app;
+    const kit = run.kit ?? this.target(created)?.kit;
     if (link.toolset) {
       const toolset = kit?.tools.find((entry) => entry.kind === "toolset" && entry.name === peer);
       if (toolset?.kind !== "toolset") throw new Error(`There is no server "${peer}" any more`);
@@ -141,9 +138,11 @@ export class Program {
     }
     if (address === undefined) return new LocalPeer(this.#engine, { name: peer, description: "" }, run).cancel(link);
     // The app's own definition comes first, as it has today's address and the credentials.
-    const named = kit?.agents.find((agent) => agent.name === peer);
-    const remote = named?.kind === "remote" ? named : this.#remotes.get(address);
-    return (await (remote ?? this.#init.remoteAt(address)).connect()).cancel(link);
+    const listed = kit?.agents.find((agent) => agent.kind === "remote" && (agent.name ?? agent.address) === peer);
+    const remote = (run.delegates.get(run.idempotencyKey(step)) ??
+      listed ??
+      this.#init.remoteAt(address)) as RemoteAgent;
+    return (await remote.connect()).cancel(link);
   }
 
   close(): Promise<void> {
@@ -163,9 +162,10 @@ export class Program {
     return this.#tools.get(name);
   }
 
-  #add(agent: Agent | RemoteAgent): void {
-    if (agent.kind === "agent") this.#agents.set(agent.name, agent);
-    else this.#remotes.set(agent.address, agent);
+  #isListed(agent: Agent): boolean {
+    const listed = this.#agents.get(agent.name);
+    if (listed && listed !== agent) throw new HawserError("invalid", `Two agents are named "${agent.name}"`);
+    return listed !== undefined;
   }
 
   async #describe(agent: Agent | RemoteAgent): Promise<ToolInfo[]> {

@@ -126,3 +126,59 @@ test("iterating a task goes on through questions that are answered in the loop",
   }
   expect([text, state]).toEqual(["Hello Ada!", "completed"]);
 });
+
+test.each([
+  [z.string().regex(/^[\w-.]+$/), "a-b.c", "a-b.c"],
+  [z.string().nullable(), "90210", "90210"],
+  [z.union([z.literal("1"), z.literal("2")]), "1", "1"],
+  [z.email(), " ann@example.com ", "ann@example.com"],
+])("text that the schema takes is not refused: %#", async (schema, text, value) => {
+  const task = await (await started(code((ctx) => ctx.ask({ message: "?", schema })))).send("go");
+  await task.result();
+  await task.answer(text);
+  expect((await task.result()).text).toBe(value);
+});
+
+test("an answer is for the question that the handle showed, even if another has taken its place", async () => {
+  const runtime = await started(
+    code(async (ctx) => [await ctx.ask("Name?"), await ctx.ask("City?"), await ctx.ask("Pet?")]),
+  );
+  const task = await runtime.send("go");
+  await task.result();
+  await task.answer("Ada");
+  const asked = [];
+  for await (const event of task)
+    if (event.type === "status") asked.push(...event.questions.map(({ message }) => message));
+  expect(asked).toEqual(["City?"]);
+
+  const elsewhere = await runtime.task(task.id);
+  await elsewhere.answer("London");
+  await elsewhere.result();
+  await expect(task.answer("Paris")).rejects.toThrow('Question "q2" is not open');
+});
+
+test.each([10_000, 1])(
+  "a question that is not answered in time is declined, on any hop, with idle %i",
+  async (idle) => {
+    const child = agent({ name: "child", run: (ctx) => ctx.call(guarded) });
+    const runtime = await started(
+      code(async (ctx) => {
+        const own = await ctx.ask({ message: "Well?", answerWithin: 20 }).catch((error) => error.name);
+        return [own, await ctx.delegate(child, "go", { answerWithin: 20 }).catch((error) => error.message)];
+      }),
+      { idle },
+    );
+    const task = await runtime.send("go");
+    await vi.waitFor(async () => expect((await task.get()).state).toBe("completed"), 10_000);
+    expect((await task.result()).data).toEqual(["RefusedError", expect.stringContaining("guarded was refused")]);
+  },
+);
+
+test("history holds each question once, however many were open together", async () => {
+  const task = await (await started(code((ctx) => Promise.all(["A?", "B?", "C?"].map((text) => ctx.ask(text)))))).send(
+    "go",
+  );
+  for (const { id } of (await task.result()).questions) await task.answer(id, "x");
+  const asked = (await task.get()).history.filter(({ role }) => role === "agent");
+  expect(asked.map(({ parts: [part] }) => part?.type === "text" && part.text)).toEqual(["A?", "B?", "C?"]);
+});

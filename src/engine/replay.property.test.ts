@@ -181,8 +181,6 @@ test("a race that was decided before a crash stays decided, however fast the ste
         },
       });
       await crashAtEachRecord(racer, "go", {
-        // A write that lost the unbroken race was entered, but the helper never saw its value.
-        answer: ({ message }) => ({ action: "done", value: /r[\d.]+/.exec(message)?.[0] }),
         reset: () => {
           [lives, writes] = [[], []];
         },

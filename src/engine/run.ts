@@ -1,29 +1,36 @@
 import { setMaxListeners } from "node:events";
 import { messageOf } from "../core/errors.ts";
+import { digest, newId } from "../core/ids.ts";
 import type { Json } from "../core/json.ts";
 import type { Logger } from "../core/log.ts";
+import type { Message } from "../core/parts.ts";
 import { type Deferred, deferred, never } from "../core/promises.ts";
 import type { JournalRecord } from "../core/records.ts";
 import { isFinal } from "../core/task.ts";
 import type { Appended, Header, Store } from "../store/store.ts";
 import { Alarms } from "./alarms.ts";
+import { awaitTurn } from "./await-turn.ts";
 import { cancelPeers } from "./cancel-peers.ts";
 import type { Committer } from "./committer.ts";
-import { awaitTurn, loadTurns, type Ticket, type TurnQueues } from "./conversation.ts";
-import type { Kit } from "./definitions.ts";
+import type { Agent, Kit, RemoteAgent } from "./definitions.ts";
+import type { Histories } from "./history.ts";
 import { Journal, type JournalInit, type JournalOwner } from "./journal.ts";
 import type { Asked, Ledger } from "./ledger.ts";
 import type { Program } from "./program.ts";
 import { Step } from "./step.ts";
+import type { Ticket, TurnQueues } from "./turn-queues.ts";
 
 export interface RunHost {
   app: string;
   store: Store;
+  histories: Histories;
   committer: Committer;
   turns: TurnQueues;
   log: Logger;
   /** How long a task that only waits stays in memory, in milliseconds. */
   idle: number;
+  /** Hears of each write just before its body is entered. */
+  onWrite?(step: Step): void;
   /** The run no longer owns its task. With `error`, the task may still be marked as this process's. */
   onGone(run: Run, error?: Error, reason?: Appended): void;
 }
@@ -40,6 +47,10 @@ export class Run implements JournalOwner {
   readonly sending = new Set<Promise<unknown>>();
   /** How many steps have finished without the code having been told yet. */
   undelivered = 0;
+  /** Resumed steps whose code has yet to ask for all the steps that the journal has beneath them. */
+  readonly unverified = new Set<string>();
+  /** The agents that its steps have delegated to, by idempotency key. Code may make these afresh for each task. */
+  readonly delegates = new Map<string, Agent | RemoteAgent>();
   program!: Program;
   kit!: Kit;
   earlierTurns: readonly Ledger[] = [];
@@ -84,7 +95,12 @@ export class Run implements JournalOwner {
   get fragile(): boolean {
     if (this.stopped) return false;
     const steps = [...this.steps];
-    return this.journal.volatile || (steps.some((step) => step.writing) && steps.some((step) => !step.waiting));
+    const onlyAsking = this.ledger.task.questions.length > 0 && steps.every((step) => step.waiting);
+    return this.journal.volatile || (steps.some((step) => step.writing) && !onlyAsking);
+  }
+
+  idempotencyKey(step: string): string {
+    return digest(`${this.ledger.task.created.seed ?? this.id}${step}`);
   }
 
   /** Runs or replays the task. Without a program, leaves it for a process that has one. */
@@ -119,7 +135,7 @@ export class Run implements JournalOwner {
       if (!this.stopped) this.journal.append({ type: "began", at: Date.now(), ...mark });
     }
     const { mark } = this.ledger;
-    if (mark?.turns) this.earlierTurns = await loadTurns(this.host.store, this.header, mark);
+    if (mark?.turns) this.earlierTurns = await this.host.histories.load(this.header, mark);
     const turn = this.turn();
     if (turn) await turn;
     if (this.stopped) return;
@@ -155,8 +171,11 @@ export class Run implements JournalOwner {
     this.leave();
   }
 
-  unpark(): void {
-    if (!this.stopped && this.ledger.task.state === "parked") this.journal.append({ type: "unparked", at: Date.now() });
+  /** The step's code agrees with the journal, as far as it has gone. Once all do, a parked task goes on. */
+  verified(key: string): void {
+    this.unverified.delete(key);
+    if (this.stopped || this.unverified.size > 0 || this.ledger.task.state !== "parked") return;
+    this.journal.append({ type: "unparked", at: Date.now() });
   }
 
   /** Gives the task up unfinished. Nothing is cancelled. */
@@ -177,8 +196,10 @@ export class Run implements JournalOwner {
     return this.#alarms.until(at);
   }
 
-  async answerTo(asked: Asked): Promise<Json> {
+  /** An answer that comes after `deadline` counts as a refusal. */
+  async answerTo(asked: Asked, deadline: number): Promise<Json> {
     if (!asked.answer) {
+      if (deadline < Infinity) void this.until(deadline).then(() => this.#expire(asked));
       const given = deferred();
       this.#answers ??= new Map();
       this.#answers.set(asked.id, given);
@@ -187,9 +208,15 @@ export class Run implements JournalOwner {
     }
     const { value, at } = asked.answer as NonNullable<Asked["answer"]>;
     await this.committed();
-    await this.until(Math.min(at, Date.now()));
+    await this.until(Math.min(at, deadline, Date.now()));
     await this.turn();
-    return value;
+    return at > deadline ? null : value;
+  }
+
+  #expire({ id }: Asked): void {
+    if (!this.ledger.task.questions.some((open) => open.id === id)) return;
+    const message: Message = { id: newId(), role: "user", parts: [{ type: "text", text: "Nobody answered in time." }] };
+    this.answer({ type: "answered", at: Date.now(), answers: { [id]: null }, message });
   }
 
   /** Waits for the conversation, unless this turn has it or is paused. */
@@ -212,8 +239,14 @@ export class Run implements JournalOwner {
 
   #rest(): void {
     const steps = [...this.steps];
-    const wakeAt = steps.reduce((soonest, step) => Math.min(soonest, step.wakeAt?.() ?? Infinity), Infinity);
-    const idle = this.undelivered === 0 && steps.every((step) => step.waiting && !step.writing);
+    const wakeAt = steps.reduce(
+      (soonest, step) => Math.min(soonest, step.wakeAt?.() ?? Infinity, step.deadline),
+      Infinity,
+    );
+    // A function that may do work of its own beside a sleep, as under a timeout, is let go only to wait for a person.
+    const asking = this.ledger.task.questions.length > 0;
+    const idle =
+      this.undelivered === 0 && steps.every((step) => step.waiting && !step.writing && (asking || !step.ownWork));
     if (idle) this.leave(wakeAt === Infinity ? undefined : wakeAt);
     else this.#idleTimer?.refresh();
   }

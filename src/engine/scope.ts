@@ -3,7 +3,7 @@ import { stepKey } from "./ledger.ts";
 import type { Run } from "./run.ts";
 
 /** How long code may take to reach a recorded step, by work outside any step, before it counts as changed. */
-const PATIENCE_MS = 2000;
+export const PATIENCE_MS = 2000;
 
 export interface Request {
   key: string;
@@ -30,28 +30,34 @@ export class Scope {
   #delivered = 0;
   readonly #requests = new Map<string, Request>();
   #held: Request[] | undefined;
+  readonly #retry: boolean;
   #cooling = false;
   #patience: NodeJS.Timeout | undefined;
 
-  constructor(run: Run, key: string) {
+  /** A write that a person sent round again is no replay. It may take other steps, and reuses those that match. */
+  constructor(run: Run, key: string, retry: boolean) {
+    this.#retry = retry;
     this.#run = run;
     this.#key = key;
-    const entry = run.ledger.steps.get(key);
+    const entry = retry ? undefined : run.ledger.steps.get(key);
     this.#expected = new Set(entry?.children);
     this.#finished = entry?.finished.slice() ?? [];
     this.#recorded = this.#finished.length;
     if (this.replaying) this.#held = [];
-    else if (key === "") run.unpark();
+    else run.verified(key);
   }
 
   get replaying(): boolean {
     return this.#expected.size > 0 || this.#delivered < this.#recorded;
   }
 
-  nextKey(name: string): string {
+  nextKey(name: string, input?: string): string {
     const count = this.#counts.get(name) ?? 0;
     this.#counts.set(name, count + 1);
-    return stepKey(this.#key, name, count);
+    let key = stepKey(this.#key, name, count);
+    const { steps } = this.#run.ledger;
+    while (this.#retry && steps.has(key) && steps.get(key)?.input !== input) key += "'";
+    return key;
   }
 
   request(request: Request): void {
@@ -62,7 +68,12 @@ export class Scope {
     }
     this.#requests.set(request.key, request);
     if (!this.#held) {
-      request.start();
+      if (!entry?.outcome) request.start();
+      else {
+        this.#run.undelivered++;
+        this.#finished.push(request.key);
+        this.#cool();
+      }
       return;
     }
     this.#expected.delete(request.key);
@@ -109,7 +120,9 @@ export class Scope {
     } else if (this.#held) {
       const held = this.#held;
       this.#held = undefined;
-      if (this.#key === "") this.#run.unpark();
+      const { ledger, unverified } = this.#run;
+      for (const { key } of held) if (ledger.steps.get(key)?.children.length) unverified.add(key);
+      this.#run.verified(this.#key);
       for (const { start } of held) start();
     }
   }

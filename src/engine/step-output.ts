@@ -22,7 +22,8 @@ export class StepOutput {
       if (sent.startsWith(text, offset)) return;
       if (text.startsWith(sent.slice(offset))) [text, offset] = [text.slice(sent.length - offset), sent.length];
     }
-    if (text !== "") this.#step.record({ type: "text", step: this.#step.key, offset, text, draft: draft || undefined });
+    if (text !== "" || draft)
+      this.#step.record({ type: "text", step: this.#step.key, offset, text, draft: draft || undefined });
   }
 
   /** Makes `text` all that the step has written. */

@@ -1,6 +1,6 @@
 import type { Context, Effect } from "../core/context.ts";
 import { messageOf, UnknownOutcomeError } from "../core/errors.ts";
-import { digest, fingerprint } from "../core/ids.ts";
+import { fingerprint } from "../core/ids.ts";
 import { copyJson, type Json } from "../core/json.ts";
 import { traceOf } from "../core/log.ts";
 import { handled, never } from "../core/promises.ts";
@@ -10,7 +10,7 @@ import { StepContext } from "./context.ts";
 import type { Asked, StepEntry } from "./ledger.ts";
 import { storeError, unwrap } from "./outcomes.ts";
 import type { Run } from "./run.ts";
-import { Scope } from "./scope.ts";
+import { PATIENCE_MS, Scope } from "./scope.ts";
 import { StepOutput } from "./step-output.ts";
 
 export interface StepSpec<T> {
@@ -18,6 +18,8 @@ export interface StepSpec<T> {
   input?: Json;
   /** What a person would call it. The default is `Step "<name>"`. */
   label?: string;
+  /** How long a question of this step, or of one beneath it, may stay open. */
+  answerWithin?: number;
   /** Entered again after a crash, and so must call `enter` before any effect. Gives JSON. */
   body(step: Step): T | Promise<T>;
   /** Makes the step's value from what a person gave on counting it as done. */
@@ -33,19 +35,23 @@ export class Step {
   wakeAt: (() => number) | undefined;
   /** Whether a write is under way, whose outcome would be unknown if the task left memory. */
   writing = false;
+  /** Whether its body is user code, which may do more than wait for its children. */
+  ownWork = false;
+  outcome: Outcome | undefined;
+  readonly #answerWithin: number;
   readonly #spec: StepSpec<unknown>;
   readonly #input: string | undefined;
   #children = 0;
-  #finished = false;
   #scope: Scope | undefined;
   #output: StepOutput | undefined;
 
-  constructor(run: Run, parent: Step | undefined, key: string, spec: StepSpec<unknown>) {
+  constructor(run: Run, parent: Step | undefined, key: string, spec: StepSpec<unknown>, input?: string) {
     this.run = run;
     this.parent = parent;
     this.key = key;
     this.#spec = spec;
-    this.#input = parent && spec.input !== undefined ? fingerprint(spec.input) : undefined;
+    this.#input = input;
+    this.#answerWithin = Math.min(spec.answerWithin ?? Infinity, parent ? parent.#answerWithin : Infinity);
   }
 
   /** Absent until the step has a record. */
@@ -54,7 +60,7 @@ export class Step {
   }
 
   get scope(): Scope {
-    this.#scope ??= new Scope(this.run, this.key);
+    this.#scope ??= new Scope(this.run, this.key, this.retries > 0);
     return this.#scope;
   }
 
@@ -68,17 +74,17 @@ export class Step {
   }
 
   get idempotencyKey(): string {
-    const { seed, id } = this.run.ledger.task.created;
-    return digest(`${seed ?? id}${this.key}`);
+    return this.run.idempotencyKey(this.key);
   }
 
   /** Whether it has nothing to do but wait for a person, a time or its children. */
   get waiting(): boolean {
-    return this.#children > 0 || this.paused;
+    return this.#children > 0 || this.wakeAt !== undefined || this.openQuestions.length > 0;
   }
 
-  get paused(): boolean {
-    return this.wakeAt !== undefined || this.openQuestions.length > 0;
+  /** When the first of its open questions is declined for want of an answer. */
+  get deadline(): number {
+    return Math.min(...this.openQuestions.map((asked) => this.#deadlineOf(asked)));
   }
 
   get openQuestions(): Asked[] {
@@ -94,9 +100,11 @@ export class Step {
   child<T>(spec: StepSpec<T>): Promise<T> {
     const { run, scope } = this;
     run.journal.keep();
-    const step = new Step(run, this, scope.nextKey(spec.name), spec);
+    if (!((spec.answerWithin ?? 0) >= 0)) throw new TypeError('"answerWithin" must be a number of milliseconds');
+    const input = spec.input === undefined ? undefined : fingerprint(spec.input);
+    const step = new Step(run, this, scope.nextKey(spec.name, input), spec, input);
     const outcome = new Promise<Outcome>((deliver) => {
-      scope.request({ key: step.key, input: step.#input, start: () => void step.#start(scope), deliver });
+      scope.request({ key: step.key, input, start: () => void step.#start(scope), deliver });
     });
     return handled(outcome.then(unwrap) as Promise<T>);
   }
@@ -121,6 +129,7 @@ export class Step {
   /** Resolves when it is safe to have the effect: what led up to it is on disk, and so is the intent to write. */
   async enter(effect: Effect): Promise<void> {
     const { run } = this;
+    if (run.unverified.size > 0 && effect !== "read" && !this.entry?.children.length) await this.#othersVerified();
     const turn = run.turn();
     if (turn) await turn;
     if (run.stopped || (run.draining && !this.#lineage().some((step) => step.writing))) return never();
@@ -131,6 +140,7 @@ export class Step {
     }
     await run.committed();
     if (run.stopped) return never();
+    if (effect === "write") run.host.onWrite?.(this);
   }
 
   /** Records where the step has got to, which also says that its write so far has a known outcome. */
@@ -143,14 +153,16 @@ export class Step {
   /** Asks a person, once for each `slot`, and gives the answer. It never settles if the question is withdrawn. */
   async ask(slot: string, question: NewQuestion, name?: string): Promise<Json> {
     const { run } = this;
-    if (run.stopped || this.#lineage().some((step) => step.#finished)) return never();
+    if (run.stopped || this.#lineage().some((step) => step.outcome)) return never();
     run.journal.keep();
     const find = () => this.entry?.asked.find((asked) => asked.slot === slot);
     if (!find()) {
       const id = run.ledger.newQuestionId(name);
       this.record({ type: "asked", at: Date.now(), step: this.key, slot, question: { id, ...question } });
     }
-    return copyJson(await run.answerTo(find() as Asked));
+    const asked = find() as Asked;
+    run.verified(this.key);
+    return copyJson(await run.answerTo(asked, this.#deadlineOf(asked)));
   }
 
   withdraw(questions: Asked[]): void {
@@ -175,7 +187,8 @@ export class Step {
       if (!this.run.stopped) this.run.host.log("debug", `${this.#label} threw ${traceOf(error)}`);
       outcome = { error: storeError(error) };
     }
-    this.#finished = true;
+    this.outcome = outcome;
+    this.run.verified(this.key);
     this.writing = false;
     this.run.steps.delete(this);
     this.#withdrawAll();
@@ -209,14 +222,13 @@ export class Step {
         this.#scope = undefined;
         this.#output = undefined;
       }
-      const attempts = entry?.attempts ?? 0;
       try {
         const value = await this.#spec.body(this);
-        this.#close("returns", attempts);
+        this.#close("returns");
         return value;
       } catch (error) {
         if (!(error instanceof UnknownOutcomeError && this.writing)) {
-          this.#close(`throws "${messageOf(error)}"`, attempts);
+          this.#close(`throws "${messageOf(error)}"`);
           throw error;
         }
         this.writing = false;
@@ -226,11 +238,22 @@ export class Step {
     }
   }
 
-  /** A write that a person sent round again may find its work done, and so need not repeat its earlier steps. */
-  #close(how: string, earlierAttempts: number): void {
+  /** Holds a new effect back while changed code may yet park the task. A step that takes long to get there is let be. */
+  async #othersVerified(): Promise<void> {
+    const { run } = this;
+    const until = Date.now() + PATIENCE_MS * 1.5;
+    const others = () => [...run.unverified].some((key) => !this.key.startsWith(`${key}/`));
+    while (others() && Date.now() < until) await run.until(Date.now() + 1);
+  }
+
+  #deadlineOf({ kind, at }: Asked): number {
+    return kind === "outcome" ? Infinity : Math.ceil(at + this.#answerWithin);
+  }
+
+  #close(how: string): void {
     const { entry } = this;
     if (!entry) return;
-    if (earlierAttempts === 0 && entry.children.length > 0) this.scope.close(how);
+    if (entry.children.length > 0) this.scope.close(how);
     if (this.run.ledger.task.reply) this.output.close();
   }
 

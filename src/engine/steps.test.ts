@@ -233,3 +233,24 @@ test.each([
 ])("a mistake in a definition is named at once: %#", (define, message) => {
   expect(define).toThrow(message);
 });
+
+test("a write that is run again may take other steps, and reuses those whose input is the same", async () => {
+  let orders = 0;
+  const mail = vi.fn();
+  const runtime = await started(
+    code((ctx) =>
+      ctx.step("order", async () => {
+        const order = ++orders;
+        await ctx.step("mail", () => void mail(order), { input: order });
+        await ctx.step("mail", () => void mail("welcome"), { input: "welcome" });
+        if (order === 1) throw new UnknownOutcomeError("timed out");
+        return `order ${order}`;
+      }),
+    ),
+  );
+  const task = await runtime.send("go");
+  await task.result();
+  await task.answer("retry");
+  expect((await task.result()).text).toBe("order 2");
+  expect(mail.mock.calls.flat()).toEqual([1, "welcome", 2]);
+});

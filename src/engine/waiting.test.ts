@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { setTimeout as delay } from "node:timers/promises";
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { agent, type Context } from "hawser";
@@ -143,4 +144,48 @@ test("the signal of run() cancels its task", async () => {
   const abort = new AbortController();
   const runtime = await started(code((ctx) => ctx.step("abort", () => abort.abort()).then(() => ctx.sleep(HOUR))));
   expect((await runtime.run("go", { signal: abort.signal })).state).toBe("canceled");
+});
+
+test("a step that races its own work against a sleep stays in memory", async () => {
+  let entries = 0;
+  const work = async (ctx: Context) => {
+    entries++;
+    return Promise.race([delay(100, "worked"), ctx.sleep(HOUR)]);
+  };
+  const runtime = await started(
+    code((ctx) => ctx.step("work", work, { effect: "read" })),
+    { idle: 1 },
+  );
+  expect([(await runtime.run("go")).text, entries]).toEqual(["worked", 1]);
+});
+
+test("a task does not leave memory between a step's end and its code hearing of that", async () => {
+  let runs = 0;
+  const done = gate();
+  const a = code(async (ctx) => {
+    runs++;
+    void ctx.ask("Never answered");
+    for (let count = 0; count < 40; count++) await ctx.step("s", () => delay(2), { effect: "read" });
+    done.open();
+  });
+  await (await started(a, { idle: 1, store: tempStore() })).send("go");
+  await done;
+  expect(runs).toBe(1);
+});
+
+test("closing waits for a write that is in a short sleep", async () => {
+  const store = tempStore();
+  const entered = gate();
+  const a = code((ctx) =>
+    ctx.step("write", () =>
+      Promise.resolve(entered.open())
+        .then(() => ctx.sleep(50))
+        .then(() => "done"),
+    ),
+  );
+  const first = await started(a, { store, grace: 20_000 });
+  const { id } = await first.send("go");
+  await entered;
+  await first.close();
+  expect((await (await (await started(a, { store })).task(id)).result()).text).toBe("done");
 });

@@ -57,7 +57,7 @@ async function stream(model: Model, request: ModelRequest, onText: (text: string
       const part = next.value;
       if (part.type === "text-delta") {
         block("text", part).text += part.delta;
-        onText(part.delta);
+        if (part.delta) onText(part.delta);
       } else if (part.type === "reasoning-delta") block("reasoning", part).text += part.delta;
       else if (/^(text|reasoning)-(start|end)$/.test(part.type) && "id" in part && part.id !== undefined) {
         const type = part.type.startsWith("text") ? "text" : "reasoning";

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { type Logger, logToStderr } from "../core/log.ts";
 import { ensure } from "../core/options.ts";
-import { Engine } from "../engine/engine.ts";
+import { Engine, type EngineOptions } from "../engine/engine.ts";
 import { a2a } from "../protocols/a2a/client/a2a.ts";
 import { openStore } from "../store/open-store.ts";
 import type { Store } from "../store/store.ts";
@@ -37,14 +37,18 @@ export async function openEngine(app: App, options: StartOptions): Promise<Engin
 }
 
 /** `options.store` is where the apps that this one mounts keep their tasks. */
-export async function engineOn(store: Store, app: App, options: StartOptions): Promise<Engine> {
-  const { log = logToStderr, idle, store: location = ":memory:" } = options;
+export async function engineOn(
+  store: Store,
+  app: App,
+  options: StartOptions & Pick<EngineOptions, "onWrite">,
+): Promise<Engine> {
+  const { log = logToStderr, idle, onWrite, store: location = ":memory:" } = options;
   async function openApp(target: object) {
     const served = toApp(target as App);
     ensure(served.name !== app.name, `App "${app.name}" mounts another of the same name, whose tasks it would take`);
     return { engine: await openEngine(served, { log, idle, store: location }), served };
   }
-  const engine = new Engine({ app: app.name, store, program: { app, openApp, remoteAt: a2a }, log, idle });
+  const engine = new Engine({ app: app.name, store, program: { app, openApp, remoteAt: a2a }, log, idle, onWrite });
   await engine.resume();
   return engine;
 }

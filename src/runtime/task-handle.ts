@@ -1,4 +1,4 @@
-import { answerTo } from "../core/answers.ts";
+import { answersIn, answerTo } from "../core/answers.ts";
 import { copyJson, isObject, type Json } from "../core/json.ts";
 import { type Result, textOf, toParts, toResult } from "../core/parts.ts";
 import type { Answers, Question } from "../core/question.ts";
@@ -28,6 +28,8 @@ export class TaskHandle implements AsyncIterable<TaskEvent> {
   /** Watches whose events have not been read, and the task as far as they have been. */
   readonly #unread: Watch[];
   #seen: Task | undefined;
+  /** The questions that this handle last gave out, which an answer with no id is taken to be for. */
+  #shown: Question[] = [];
 
   constructor(engine: Engine, task: Task, watch?: Watch) {
     this.id = task.id;
@@ -42,8 +44,13 @@ export class TaskHandle implements AsyncIterable<TaskEvent> {
       const watch = this.#unread.shift() ?? (await this.#engine.watch(this.id, isSettled));
       if (watch.last && watch.task.revision === this.#seen?.revision) return;
       try {
-        yield* eventsBetween(this.#seen, watch.task);
-        yield* watch;
+        for (const events of [eventsBetween(this.#seen, watch.task), watch]) {
+          for await (const event of events) {
+            // A pause that this handle has already answered is not put to anyone again.
+            if (event.type === "status" && event.questions.length > 0 && this.#unread.length > 0) continue;
+            yield event.type === "status" ? this.#show(event) : event;
+          }
+        }
       } finally {
         watch.close();
         this.#seen = watch.last;
@@ -54,36 +61,46 @@ export class TaskHandle implements AsyncIterable<TaskEvent> {
 
   /** The task as it is now. */
   async get(): Promise<Task> {
-    return copyJson(await this.#engine.get(this.id));
+    return this.#show(copyJson(await this.#engine.get(this.id)));
   }
 
   /** Waits until the task ends or pauses. */
   async result(): Promise<TaskResult> {
     const watch = await this.#engine.watch(this.id, isSettled);
-    return resultOf((await watch.settled()) as Task);
+    return this.#show(resultOf((await watch.settled()) as Task));
   }
 
   /** Answers the one open question, or several as `{ [id]: value }`. Resolves once the answer is on disk. */
   answer(value: unknown): Promise<void>;
   answer(questionId: string, value: unknown): Promise<void>;
   async answer(...args: unknown[]): Promise<void> {
+    const shown = this.#shown;
     const { questions } = await this.#engine.get(this.id);
-    this.#unread.push(await this.#engine.answer(this.id, replyFrom(args, questions)));
+    const watch = await this.#engine.answer(this.id, replyFrom(args, questions, shown));
+    this.#unread.push(watch);
+    if (this.#shown === shown)
+      this.#shown = shown.filter(({ id }) => watch.task.questions.some((open) => open.id === id));
   }
 
   /** Stops the task's model call, its tools and its remote agents. */
   async cancel(): Promise<TaskResult> {
     return resultOf(await this.#engine.cancel(this.id));
   }
+
+  #show<T extends { questions: Question[] }>(status: T): T {
+    this.#shown = status.questions;
+    return status;
+  }
 }
 
-function replyFrom(args: unknown[], questions: Question[]): Reply {
+function replyFrom(args: unknown[], questions: Question[], shown: Question[]): Reply {
   const [first, value] = args;
   if (args.length > 1) return { answers: answerTo(String(first), value as Json, questions) };
   const ids = isObject(first) ? Object.keys(first) : [];
   if (ids.length > 0 && ids.every((id) => questions.some((open) => open.id === id)))
     return { answers: first as Answers };
-  return { parts: toParts(first ?? null, "The answer") };
+  const parts = toParts(first ?? null, "The answer");
+  return shown.length > 0 ? { answers: answersIn(parts, shown) } : { parts };
 }
 
 /** The events that lead from one snapshot to a later one. */

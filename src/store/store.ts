@@ -64,8 +64,8 @@ export interface Store {
   /** `from` is 0, or a length that the journal has had. */
   records(id: string, from?: number): Promise<JournalRecord[]>;
   findByKey(header: Required<Omit<Header, "contextId">>): Promise<string | undefined>;
-  /** A conversation's tasks, oldest first. */
-  conversation(header: Omit<Header, "key">): Promise<Summary[]>;
+  /** A conversation's tasks, oldest first, or those after one of them. */
+  conversation(header: Omit<Header, "key">, after?: string): Promise<Summary[]>;
   /** Most recently changed first. */
   list(filter: Filter): Promise<Summary[]>;
 

@@ -1,3 +1,4 @@
+import { setTimeout as delay } from "node:timers/promises";
 import { agent, type Context } from "hawser";
 import { crashAtEachRecord } from "hawser/testing";
 import { expect, test } from "vitest";
@@ -26,4 +27,14 @@ test.each<[string, (ctx: Context) => unknown]>([
 
 test("a question with nobody to answer it is an error that says what to do", async () => {
   await expect(check((ctx) => ctx.ask("Name?"))).rejects.toThrow('asks "Name?". Give the "answer" option');
+});
+
+test("writes that take time, side by side, pass", async () => {
+  const insert = async (ctx: Context) => {
+    ctx.progress("Inserting");
+    await delay(3);
+    rows++;
+  };
+  const { result } = await check((ctx) => Promise.all([ctx.step("insert", insert), ctx.step("insert", insert)]));
+  expect([result.state, rows]).toEqual(["completed", 2]);
 });

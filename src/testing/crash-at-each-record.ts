@@ -1,13 +1,11 @@
 import { deepStrictEqual } from "node:assert";
-import { setImmediate as nextTurn } from "node:timers/promises";
 import { messageOf } from "../core/errors.ts";
-import type { Json } from "../core/json.ts";
-import type { Input, Output } from "../core/parts.ts";
+import type { Input } from "../core/parts.ts";
 import { noop } from "../core/promises.ts";
-import type { OutcomeAnswer, Question } from "../core/question.ts";
+import type { Question } from "../core/question.ts";
 import type { Outcome } from "../core/records.ts";
 import type { Agent } from "../engine/definitions.ts";
-import { Ledger } from "../engine/ledger.ts";
+import type { Step } from "../engine/step.ts";
 import { type App, toApp } from "../runtime/app.ts";
 import { engineOn } from "../runtime/open-engine.ts";
 import { Runtime, type SendOptions } from "../runtime/start.ts";
@@ -15,6 +13,7 @@ import type { TaskResult } from "../runtime/task-handle.ts";
 import { openStore } from "../store/open-store.ts";
 import type { Store } from "../store/store.ts";
 import { CrashingStore, type CrashPoint, type Written } from "./crashing-store.ts";
+import { landed, outcomesIn, truthAbout } from "./truth.ts";
 
 export interface CrashOptions extends Pick<SendOptions, "agent" | "user"> {
   /** Answers the agent's own questions. Without it, approvals are given and any other question is an error. */
@@ -36,7 +35,7 @@ interface Trial {
   result: TaskResult;
   observed: unknown;
   written: Written[];
-  /** The outcome of each step that has no steps of its own, by `stepName`. */
+  /** The outcome of each step. */
   outcomes: Map<string, Outcome>;
   countedAsDone: boolean;
 }
@@ -91,11 +90,12 @@ async function trial(
   await options.reset?.();
   const real = await openStore(":memory:");
   const first = new CrashingStore(real, crash?.point);
+  const writes: Step[] = [];
   let countedAsDone = false;
 
   async function answer(id: string, question: Question): Promise<unknown> {
     if (question.kind === "outcome" && crash) {
-      const truth = await truthAbout(real, id, question, first, crash.unbroken);
+      const truth = await truthAbout(real, id, question.id, { writes, outcomes: crash.unbroken.outcomes });
       countedAsDone ||= truth?.action === "done";
       if (truth) return truth;
     }
@@ -105,7 +105,11 @@ async function trial(
   }
 
   async function drive(store: Store, crashed?: Promise<void>): Promise<TaskResult | undefined> {
-    const runtime = new Runtime(await engineOn(store, app, { log: noop }), app, 0);
+    const runtime = new Runtime(
+      await engineOn(store, app, { log: noop, onWrite: crashed && ((step) => writes.push(step)) }),
+      app,
+      0,
+    );
     async function finish(): Promise<TaskResult> {
       const task = await runtime.send(input, { agent: options.agent, user: options.user, messageId: "request" });
       for (;;) {
@@ -122,6 +126,7 @@ async function trial(
     try {
       return (await Promise.race([finish(), ...(crashed ? [crashed] : [])])) ?? undefined;
     } finally {
+      if (crashed) await landed(writes);
       await runtime.close();
     }
   }
@@ -129,12 +134,15 @@ async function trial(
   try {
     let result = await drive(first.store, first.crashed.promise);
     if (!result) {
-      // Writes that had been entered go on in the world, whatever became of the process.
-      await nextTurn();
       await first.bury();
       result = (await drive(new CrashingStore(real).store)) as TaskResult;
     }
-    const outcomes = crash ? new Map() : await outcomesIn(real, first.written);
+    const outcomes = crash
+      ? new Map()
+      : await outcomesIn(
+          real,
+          first.written.map(({ task }) => task),
+        );
     return {
       result,
       observed: structuredClone(await options.observe?.()),
@@ -145,52 +153,4 @@ async function trial(
   } finally {
     await real.close();
   }
-}
-
-/** Names a step in a way that holds across runs, which task ids do not. */
-function stepName({ task: { created } }: Ledger, step: string): string {
-  return JSON.stringify([created.name, created.message.parts, step]);
-}
-
-async function outcomesIn(store: Store, written: Written[]): Promise<Map<string, Outcome>> {
-  const outcomes = new Map<string, Outcome>();
-  for (const id of new Set(written.map(({ task }) => task))) {
-    const ledger = Ledger.of(await store.records(id));
-    for (const [step, { outcome }] of ledger.steps) if (outcome) outcomes.set(stepName(ledger, step), outcome);
-  }
-  return outcomes;
-}
-
-/** What a person who looked would answer. Gives nothing where that is not known, or the crash did not cause the doubt. */
-async function truthAbout(
-  store: Store,
-  id: string,
-  question: Question,
-  first: CrashingStore,
-  unbroken: Trial,
-): Promise<OutcomeAnswer | undefined> {
-  const ledger = Ledger.of(await store.records(id));
-  const { step = "", slot = "" } = ledger.question(question.id) ?? {};
-  const child = ledger.links.get(step)?.taskId;
-  if (slot.startsWith("peer:")) {
-    const local = child !== undefined && (await store.summary(child)) !== undefined;
-    return local
-      ? truthAbout(store, child, { ...question, id: slot.split(":")[2] as string }, first, unbroken)
-      : undefined;
-  }
-  const intent = first.written.findLastIndex(
-    ({ task, record }) => task === id && record.type === "entered" && record.step === step,
-  );
-  const outcome = unbroken.outcomes.get(stepName(ledger, step));
-  if (intent < 0) return undefined;
-  // A write with steps of its own was stopped at one of them.
-  const stoppedMidway = ledger.steps.get(step)?.children.some((key) => !ledger.steps.get(key)?.outcome);
-  if (intent >= first.acknowledged || stoppedMidway) return { action: "retry" };
-  // It lost a race in the unbroken run, so its value was never seen.
-  if (!outcome) return undefined;
-  if (outcome.error) return { action: "failed", value: outcome.error.message };
-  if (!/\/(call|delegate):[^/]*$/.test(step)) return { action: "done", value: outcome.value };
-  const { parts, artifacts } = outcome.value as unknown as Output;
-  const all = [...parts, ...artifacts.flatMap((artifact) => artifact.parts)];
-  return { action: "done", value: all.length > 0 ? (all as unknown as Json) : undefined };
 }

@@ -17,8 +17,6 @@ export interface CrashPoint {
 /** One process's view of a store that outlives it. After the crash point, nothing that the process does is stored. */
 export class CrashingStore {
   readonly written: Written[] = [];
-  /** How many of those the process knows to be on disk. */
-  acknowledged = 0;
   readonly crashed = deferred();
   /** Give this to the engine. */
   readonly store: Store;
@@ -67,10 +65,7 @@ export class CrashingStore {
       if (this.#dead) break;
     }
     const results = await this.#real.append(kept);
-    if (!this.#dead) {
-      this.acknowledged = this.written.length;
-      return results;
-    }
+    if (!this.#dead) return results;
     this.crashed.resolve();
     return appends.map(() => "fenced");
   }

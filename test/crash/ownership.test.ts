@@ -53,3 +53,25 @@ test("a script's tasks are stored beside it, and it ends by itself without close
   }
   expect(existsSync(join(folder, ".hawser/tasks.db"))).toBe(true);
 });
+
+test.each([
+  [
+    "a step's failure that is awaited late leaves the process running",
+    'ctx.step("s", () => Promise.reject(new Error("no")))',
+    0,
+  ],
+  ["any other unhandled rejection still ends it", 'ctx.call("none").catch(() => Promise.reject(new Error("no")))', 1],
+])("%s", async (_, failing, code) => {
+  const script = `
+    import { agent, start } from ${JSON.stringify(pathToFileURL(join(ROOT, "dist/index.js")))};
+    const run = async (ctx) => {
+      const late = ${failing}.then(String);
+      await ctx.sleep(50);
+      return late.catch((error) => error.message);
+    };
+    console.log((await (await start(agent({ name: "a", run }), { store: ":memory:" })).run("go")).text);`;
+  const run = launch([join(tempProject({ "main.mjs": script }), "main.mjs")]);
+  expect([await run.exited, run.stdout(), run.stderr() === ""]).toEqual(
+    code === 0 ? [0, "no\n", true] : [1, "", false],
+  );
+});

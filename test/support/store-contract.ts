@@ -72,6 +72,7 @@ export function storeContract(open: () => Promise<Store>): void {
     ]);
     expect([await store.due("app"), await store.due("other")]).toEqual([["now"], []]);
     expect((await store.conversation(header)).map(({ active }) => active)).toEqual([true, false, false, true]);
+    expect(await store.conversation(header, "later")).toMatchObject([{ id: "never" }, { id: "held" }]);
   });
 
   test("a value is kept for its app until it is replaced or removed", async () => {

@@ -62,9 +62,10 @@ export class SqliteStore implements Store {
     return find.get(key, user, name, app)?.id;
   }
 
-  async conversation({ app, name, user, contextId }: Header): Promise<Summary[]> {
-    const where = "WHERE context = ? AND user = ? AND name = ? AND app = ? ORDER BY n";
-    return this.#summaries(where, contextId, user, name, app);
+  async conversation({ app, name, user, contextId }: Header, after = ""): Promise<Summary[]> {
+    const where = `WHERE context = ? AND user = ? AND name = ? AND app = ?
+      AND n > coalesce((SELECT n FROM tasks WHERE id = ?), 0) ORDER BY n`;
+    return this.#summaries(where, contextId, user, name, app, after);
   }
 
   async list({ app, state, limit }: Filter): Promise<Summary[]> {

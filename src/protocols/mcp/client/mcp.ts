@@ -78,7 +78,7 @@ export function mcp(options: McpOptions): Toolset {
     kind: "toolset",
     name,
     prefix,
-    open(log): OpenToolset {
+    open({ log }): OpenToolset {
       const mount = import("./mount.ts").then(({ Mount }) => new Mount({ ...options, prefix }, timeouts, log));
       return { tools: async () => (await mount).tools(), close: () => mount.then((open) => open.close(), noop) };
     },

@@ -71,7 +71,7 @@ export class Catalogue {
   }
 
   async #fronted(): Promise<Tool[]> {
-    return (await this.#program.list({ tools: this.#toolsets, agents: [] })) as Tool[];
+    return (await this.#program.list({ tools: this.#toolsets, agents: [] }, { user: undefined })) as Tool[];
   }
 }
 

@@ -1,0 +1,93 @@
+import type { Turn } from "../core/context.ts";
+import { copyJson } from "../core/json.ts";
+import { type Message, partsOf } from "../core/parts.ts";
+import type { HistoryMark } from "../core/records.ts";
+import { isFinal } from "../core/task.ts";
+import type { Header, Store, Summary } from "../store/store.ts";
+import { Ledger, stepKey } from "./ledger.ts";
+import { conversationKey } from "./turn-queues.ts";
+
+const CONVERSATIONS_KEPT = 1000;
+
+/** What is known of a conversation that cannot change: its leading run of finished turns, and any finished since. */
+interface Known {
+  leading: Ledger[];
+  later: Map<string, Ledger>;
+}
+
+/** Reads conversations, without reading a finished turn again for each new one. The collector may drop what it keeps. */
+export class Histories {
+  readonly #store: Store;
+  readonly #known = new Map<string, WeakRef<Known>>();
+
+  constructor(store: Store) {
+    this.#store = store;
+  }
+
+  /** The turns before task `id`: how many are known to be over, and the summaries of the rest. */
+  async before(header: Header, id: string): Promise<{ over: number; rest: Summary[] }> {
+    const leading = this.#knownOf(header).leading.slice();
+    const rest = await this.#store.conversation(header, leading.at(-1)?.task.created.id);
+    return {
+      over: leading.length,
+      rest: rest.slice(
+        0,
+        Math.max(
+          rest.findIndex((turn) => turn.id === id),
+          0,
+        ),
+      ),
+    };
+  }
+
+  async load(header: Header, { turns, cuts = {} }: HistoryMark): Promise<Ledger[]> {
+    const known = this.#knownOf(header);
+    const ledgers = known.leading.slice(0, turns);
+    const rest = await this.#store.conversation(header, ledgers.at(-1)?.task.created.id);
+    for (const { id } of rest.slice(0, turns - ledgers.length)) {
+      const ledger = known.later.get(id) ?? Ledger.of(await this.#store.records(id));
+      const over = isFinal(ledger.task.state);
+      known.later.delete(id);
+      if (over && known.leading.length === ledgers.length) known.leading.push(ledger);
+      else if (over) known.later.set(id, ledger);
+      ledgers.push(ledger);
+    }
+    for (const [id, length] of Object.entries(cuts)) {
+      const index = ledgers.findLastIndex(({ task }) => task.created.id === id);
+      ledgers[index] = Ledger.of((await this.#store.records(id)).slice(0, length));
+    }
+    return ledgers;
+  }
+
+  #knownOf(header: Header): Known {
+    const key = conversationKey(header);
+    const known = this.#known.get(key)?.deref() ?? { leading: [], later: new Map() };
+    this.#known.delete(key);
+    this.#known.set(key, new WeakRef(known));
+    if (this.#known.size > CONVERSATIONS_KEPT) this.#known.delete(this.#known.keys().next().value as string);
+    return known;
+  }
+}
+
+/** Ledgers are shared between turns, so code gets copies. */
+export function toTurn(ledger: Ledger): Turn {
+  return {
+    get message() {
+      return copyJson(ledger.task.created.message);
+    },
+    get reply() {
+      return copyJson(partsOf(ledger.task.task.artifacts));
+    },
+    state: ledger.task.state,
+    outcome(name, count) {
+      const outcome = ledger.steps.get(stepKey("", name, count))?.outcome;
+      return outcome && copyJson({ value: outcome.value, error: outcome.error });
+    },
+  };
+}
+
+export function toHistory(turns: readonly Turn[]): Message[] {
+  return turns.flatMap(({ message, reply }) =>
+    reply.length > 0 ? [message, { id: `${message.id}.reply`, role: "agent", parts: reply }] : [message],
+  );
+}
