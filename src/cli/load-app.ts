@@ -5,6 +5,7 @@ import { agent } from "../agents/agent.ts";
 import { HawserError } from "../core/errors.ts";
 import { traceOf } from "../core/log.ts";
 import { ensure } from "../core/options.ts";
+import { replyIn } from "../core/task.ts";
 import type { Agent } from "../engine/definitions.ts";
 import { a2a } from "../protocols/a2a/client/a2a.ts";
 import { type App, toApp } from "../runtime/app.ts";
@@ -55,9 +56,9 @@ async function standIn(url: string, token: string | undefined): Promise<Agent> {
     agents: [remote],
     async run(ctx) {
       const { parts, artifacts } = await ctx.delegate(remote, ctx.message.parts, { stream: true });
-      // The text of the artifacts has been streamed.
-      for (const { id: _, ...artifact } of artifacts) {
-        const rest = artifact.parts.filter(({ type }) => type !== "text");
+      const streamed = replyIn(artifacts)?.id;
+      for (const { id, ...artifact } of artifacts) {
+        const rest = artifact.parts.filter(({ type }) => id !== streamed || type !== "text");
         if (rest.length > 0) ctx.artifact({ ...artifact, parts: rest });
       }
       const ownParts = parts.slice(0, parts.length - artifacts.flatMap((artifact) => artifact.parts).length);

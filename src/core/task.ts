@@ -73,6 +73,14 @@ export const REPLY_ID = "reply";
 /** The id of the artifact that holds a returned value. */
 export const RESULT_ID = "result";
 
+/** The artifact that holds an agent's words: its stream, or else the first with text in it. */
+export function replyIn(artifacts: readonly Artifact[]): Artifact | undefined {
+  return (
+    artifacts.find(({ id }) => id === REPLY_ID) ??
+    artifacts.find(({ parts }) => parts.some(({ type }) => type === "text"))
+  );
+}
+
 export function isFinal(state: TaskState): boolean {
   return state === "completed" || state === "failed" || state === "canceled" || state === "rejected";
 }

@@ -145,8 +145,8 @@ export interface PeerTask {
   artifacts: Artifact[];
   /** Its latest status message, or its whole reply if it made no task. */
   parts: Part[];
-  /** Set when the artifacts have changed only by gaining this text, which may be none. They may then be stale. */
-  appended?: string;
+  /** Set when the artifacts have changed only by one gaining this text, which may be none. They may then be stale. */
+  appended?: { id?: string; text: string };
 }
 
 export type PeerMessage = { id: string; contextId?: string } & (

@@ -7,7 +7,7 @@ import { type Output, type Part, partsOf, textOf } from "../core/parts.ts";
 import { type Deferred, deferred, handled, never } from "../core/promises.ts";
 import type { Question } from "../core/question.ts";
 import type { Link } from "../core/records.ts";
-import { isFinal } from "../core/task.ts";
+import { isFinal, replyIn } from "../core/task.ts";
 import { nextLook } from "./alarms.ts";
 import { type Agent, type Peer, PeerError, type PeerMessage, type PeerTask, type RemoteAgent } from "./definitions.ts";
 import type { Run } from "./run.ts";
@@ -170,11 +170,10 @@ export class Delegation {
   /** Makes this task's questions, progress and text follow the peer's. */
   #relay(task: PeerTask): void {
     const step = this.#step;
-    if (this.#options.stream) {
-      if (task.appended !== undefined) step.output.write(task.appended);
-      else step.output.rewrite(textOf(partsOf(task.artifacts)));
-    }
-    if (task.appended) return;
+    const streamed = this.#options.stream ? replyIn(task.artifacts) : undefined;
+    if (streamed && !task.appended) step.output.rewrite(textOf(streamed.parts));
+    else if (streamed && streamed.id === task.appended?.id) step.output.write(task.appended.text);
+    if (task.appended?.text) return;
     const note = task.state === "working" ? textOf(task.parts) : "";
     if (note && note !== this.#note) this.#progress(note);
 

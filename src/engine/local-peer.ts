@@ -1,6 +1,6 @@
 import { HawserError } from "../core/errors.ts";
 import type { Link } from "../core/records.ts";
-import { isFinal, type Task } from "../core/task.ts";
+import { isFinal, REPLY_ID, type Task } from "../core/task.ts";
 import { type Agent, type Peer, PeerError, type PeerMessage, type PeerTask } from "./definitions.ts";
 import type { Engine } from "./engine.ts";
 import type { Run } from "./run.ts";
@@ -57,8 +57,8 @@ export class LocalPeer implements Peer {
       // Text and progress are passed on as they are. For anything else a new snapshot is simpler than a fold.
       for (;;) {
         const { value: event } = await watch.next().catch(asTrouble);
-        if (event?.type === "text" && !event.replace) yield { ...task, appended: event.text };
-        else if (event?.type === "progress") yield { ...task, parts: textParts(event.message), appended: "" };
+        if (event?.type === "text" && !event.replace) yield { ...task, appended: { id: REPLY_ID, text: event.text } };
+        else if (event?.type === "progress") yield { ...task, parts: textParts(event.message), appended: { text: "" } };
         else if (event?.type !== "log") break;
       }
       close();

@@ -1,11 +1,10 @@
 import type { IncomingMessage } from "node:http";
-import type { Agent } from "../engine/definitions.ts";
+import type { Agent, Served } from "../engine/definitions.ts";
 import type { Engine } from "../engine/engine.ts";
 import { type Exchange, HttpError, sendJson } from "../http/exchange.ts";
 import { CARD_PATH } from "../protocols/a2a/extension.ts";
 import { cardOf } from "../protocols/a2a/server/card.ts";
-import type { Served } from "../protocols/mcp/server/catalogue.ts";
-import type { App } from "./app.ts";
+import { type App, app as defineApp } from "./app.ts";
 
 type Serve = (exchange: Exchange, engine: Engine) => void | Promise<void>;
 
@@ -67,7 +66,7 @@ export function routesOf(app: App, publicUrl: string | undefined): Map<string, R
 
   add("", app.agents[0], app);
   for (const agent of app.agents) {
-    add(`/agents/${agent.name}`, agent, { name: agent.name, version: app.version, agents: [agent], tools: [] });
+    add(`/agents/${agent.name}`, agent, defineApp({ version: app.version, agents: [agent] }));
   }
   return routes;
 }

@@ -118,7 +118,9 @@ describe("a server on the official SDK", () => {
   });
 
   test("looks the same from behind a Hawser that fronts it", async () => {
-    const { url } = await served(app({ name: "front", tools: [mcp({ ...(await overHttp()), prefix: "" })] }));
+    const { url } = await served(
+      app({ name: "front", tools: [mcp({ approve: false, ...(await overHttp()), prefix: "" })] }),
+    );
     const forms: unknown[] = [];
     const content = { colour: "r", extras: ["bag"] };
     const client = await mcpClient(`${url}/mcp`, "modern", (params) => {

@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import { unescape as unescapeQuery } from "node:querystring";
-import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/server";
+import type { CallToolResult, ContentBlock, EmbeddedResource } from "@modelcontextprotocol/server";
 import { isObject, type Json } from "../../core/json.ts";
 import { type Artifact, type FilePart, file, type Output, type Part } from "../../core/parts.ts";
 import { REPLY_ID, RESULT_ID } from "../../core/task.ts";
@@ -25,18 +25,36 @@ export function toToolResult(artifacts: readonly Artifact[], revision: string): 
   return result;
 }
 
-function toBlock(part: Part, revision: string): ContentBlock {
+const TEXTUAL = /^text\/|[/+](json|xml|yaml|javascript)\b/;
+
+export type ResourceContents = EmbeddedResource["resource"];
+
+/** A part as the contents of a resource. `uri` and `mediaType` are for a part that has none of its own. */
+export function toContents(part: Part, uri: string, mediaType?: string): ResourceContents {
+  const mimeType = part.mediaType ?? mediaType;
+  if (part.type === "text") return { uri, mimeType: mimeType ?? "text/plain", text: part.text };
+  if (part.type === "data") return { uri, mimeType: mimeType ?? "application/json", text: JSON.stringify(part.data) };
+  if (part.base64 === undefined) return { uri: part.uri ?? uri, mimeType: "text/uri-list", text: part.url };
+  const bytes = TEXTUAL.test(mimeType ?? "") ? Buffer.from(part.base64, "base64") : undefined;
+  return {
+    uri: part.uri ?? uri,
+    mimeType,
+    ...(bytes && isUtf8(bytes) ? { text: bytes.toString() } : { blob: part.base64 }),
+  };
+}
+
+export function toBlock(part: Part, revision: string): ContentBlock {
   if (part.type !== "file") return { type: "text", text: part.type === "text" ? part.text : JSON.stringify(part.data) };
-  const { name = "file", mediaType: mimeType, base64, url } = part;
+  const { name = "file", description, mediaType: mimeType, base64, url, uri } = part;
   if (base64 === undefined) {
-    return revision >= SINCE.links ? { type: "resource_link", uri: url, name, mimeType } : { type: "text", text: url };
+    return revision >= SINCE.links
+      ? { type: "resource_link", uri: url, name, description, mimeType }
+      : { type: "text", text: url };
   }
-  if (mimeType?.startsWith("image/")) return { type: "image", data: base64, mimeType };
-  if (mimeType?.startsWith("audio/") && revision >= SINCE.audio) return { type: "audio", data: base64, mimeType };
-  const uri = `attachment:///${encodeURIComponent(name.toWellFormed())}`;
-  const bytes = mimeType?.startsWith("text/") ? Buffer.from(base64, "base64") : undefined;
-  const body = bytes && isUtf8(bytes) ? { text: bytes.toString() } : { blob: base64 };
-  return { type: "resource", resource: { uri, mimeType, ...body } };
+  if (!uri && mimeType?.startsWith("image/")) return { type: "image", data: base64, mimeType };
+  if (!uri && mimeType?.startsWith("audio/") && revision >= SINCE.audio)
+    return { type: "audio", data: base64, mimeType };
+  return { type: "resource", resource: toContents(part, `attachment:///${encodeURIComponent(name.toWellFormed())}`) };
 }
 
 /** A tool's result as parts. A file that the server marks as meant for the user becomes an artifact. */
@@ -51,7 +69,7 @@ export function fromToolResult({ content = [], structuredContent }: CallToolResu
       if (!repeats) output.parts.push({ type: "text", text: block.text });
       continue;
     }
-    const part = toFile(block);
+    const part = fromBlock(block);
     if (!block.annotations?.audience?.includes("user")) output.parts.push(part);
     else output.artifacts.push({ id: `a${output.artifacts.length + 1}`, name: part.name, parts: [part] });
   }
@@ -59,12 +77,17 @@ export function fromToolResult({ content = [], structuredContent }: CallToolResu
   return output;
 }
 
-function toFile(block: Exclude<ContentBlock, { type: "text" }>): FilePart {
-  if (block.type === "resource_link")
-    return { type: "file", name: block.name, mediaType: block.mimeType, url: block.uri };
-  if (block.type !== "resource") return { type: "file", mediaType: block.mimeType, base64: block.data };
-  const { resource } = block;
-  const name = unescapeQuery(resource.uri.replace(/[?#].*/s, "").replace(/.*\//s, "")) || undefined;
-  if ("blob" in resource) return { type: "file", name, mediaType: resource.mimeType, base64: resource.blob };
-  return file({ name, mediaType: resource.mimeType ?? "text/plain", content: resource.text });
+export function fromBlock(block: ContentBlock): Part {
+  if (block.type === "text") return { type: "text", text: block.text };
+  if (block.type === "resource") return fromContents(block.resource);
+  if (block.type !== "resource_link") return { type: "file", mediaType: block.mimeType, base64: block.data };
+  return { type: "file", name: block.name, description: block.description, mediaType: block.mimeType, url: block.uri };
+}
+
+export function fromContents(contents: ResourceContents): FilePart {
+  const name = unescapeQuery(contents.uri.replace(/[?#].*/s, "").replace(/.*\//s, "")) || undefined;
+  // The address that `toBlock` makes up says nothing but the name.
+  const uri = contents.uri.startsWith("attachment:") ? undefined : contents.uri;
+  if ("blob" in contents) return { type: "file", name, uri, mediaType: contents.mimeType, base64: contents.blob };
+  return file({ name, uri, mediaType: contents.mimeType ?? "text/plain", content: contents.text });
 }

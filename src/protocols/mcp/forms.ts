@@ -1,8 +1,9 @@
+import { randomUUID } from "node:crypto";
 import type { ElicitResult } from "@modelcontextprotocol/server";
 import { valueFromText } from "../../core/answers.ts";
 import { isObject, type Json, type JsonObject } from "../../core/json.ts";
-import { type NewQuestion, parseQuestion, type Question } from "../../core/question.ts";
-import { META, SINCE } from "./revisions.ts";
+import { linkQuestion, type NewQuestion, parseQuestion, type Question } from "../../core/question.ts";
+import { META, SINCE, STATELESS } from "./revisions.ts";
 
 // An elicitation form is a flat object of primitives and choices. Any other answer is one field, and any other
 // field is typed as JSON.
@@ -43,6 +44,7 @@ function toField(field: JsonObject, revision: string): JsonObject {
       (key) =>
         KEYWORDS.includes(key) ||
         ((key === "enum" || key === "oneOf") && isChoices(field, key)) ||
+        (key === "enumNames" && isChoices(field, "enum")) ||
         (key === "format" && FORMATS.includes(field.format as string)),
     );
   }
@@ -67,19 +69,24 @@ export function toElicitation(
   revision: string,
   problem?: string,
 ): { method: string; params: JsonObject } {
+  const _meta = { [META.question]: question as unknown as Json };
+  const message = problem ? `${problem}\n${question.message}` : question.message;
+  if (question.url !== undefined) {
+    const id: JsonObject = revision < STATELESS ? { elicitationId: randomUUID() } : {};
+    return { method: "elicitation/create", params: { mode: "url", message, url: question.url, ...id, _meta } };
+  }
   const sole = soleField(question);
   const properties = mapFields(fieldsOf(question), (field) =>
     toField(isObject(field) ? (field as JsonObject) : {}, revision),
   );
   const requestedSchema = { type: "object", properties, required: sole ? [sole] : (question.schema.required ?? []) };
-  const _meta = { [META.question]: question as unknown as Json };
-  const message = problem ? `${problem}\n${question.message}` : question.message;
   return { method: "elicitation/create", params: { mode: "form", message, requestedSchema, _meta } };
 }
 
 /** The answer in a client's reply. It still has to be checked against the question. */
 export function answerFromForm(question: Question, { action, content = {}, _meta }: ElicitResult): Json {
   if (question.kind === "approval") return action === "accept" && (content.approve ?? true) === true;
+  if (question.url !== undefined) return action === "accept";
   if (action !== "accept") return null;
   if (_meta?.[META.answer] !== undefined) return _meta[META.answer] as Json;
   const fields = fieldsOf(question);
@@ -96,12 +103,16 @@ export function answerFromForm(question: Question, { action, content = {}, _meta
 export function fromElicitation(
   params: JsonObject,
 ): { question: NewQuestion; reply(answer: Json): ElicitResult } | undefined {
+  if (params.mode === "url") {
+    const question = linkQuestion(String(params.message), params.url);
+    return question && { question, reply: (answer) => ({ action: answer === true ? "accept" : "decline" }) };
+  }
   const full = isObject(params._meta) ? parseQuestion(params._meta[META.question]) : undefined;
   const { message, requestedSchema: schema } = params;
   // A form with no fields is how a server asks for a yes or a no.
   const confirms = isObject(schema) && Object.keys(schema.properties ?? {}).length === 0;
   const parsed = full ?? parseQuestion({ id: "", kind: confirms ? "approval" : "input", message, schema });
-  if (!parsed || params.mode === "url") return undefined;
+  if (!parsed) return undefined;
   const { id: _, ...question } = parsed;
 
   function reply(answer: Json): ElicitResult {

@@ -10,6 +10,8 @@ export const SINCE = {
   links: "2025-06-18",
   structuredObjects: "2025-06-18",
   multipleChoice: "2025-11-25",
+  samplingLists: "2025-11-25",
+  tasks: "2025-11-25",
   structuredValues: STATELESS,
 };
 
@@ -17,6 +19,9 @@ export const META = {
   revision: "io.modelcontextprotocol/protocolVersion",
   capabilities: "io.modelcontextprotocol/clientCapabilities",
   serverInfo: "io.modelcontextprotocol/serverInfo",
+  logLevel: "io.modelcontextprotocol/logLevel",
+  subscription: "io.modelcontextprotocol/subscriptionId",
+  relatedTask: "io.modelcontextprotocol/related-task",
   /** The same for every try of one call. */
   idempotencyKey: "hawser/idempotencyKey",
   /** How often a person has said to run the call again, although an earlier try may have had its effect. */
@@ -29,7 +34,10 @@ export const META = {
   context: "hawser/context",
 } as const;
 
+export const TASKS_EXTENSION = "io.modelcontextprotocol/tasks";
+
 export const HEADER_MISMATCH = -32020;
+export const MISSING_CAPABILITY = -32021;
 export const UNSUPPORTED_REVISION = -32022;
 
 const ENCODED = /^=\?base64\?(.*)\?=$/s;
@@ -47,6 +55,12 @@ export function decodeHeader(value: string): string {
 /** What a request mirrors in its `Mcp-Name` header. */
 export function headerName(method: string, params: Record<string, unknown> | undefined): string | undefined {
   const named = method === "tools/call" || method === "prompts/get";
-  const name = named ? params?.name : method === "resources/read" ? params?.uri : undefined;
+  const name = named
+    ? params?.name
+    : method === "resources/read"
+      ? params?.uri
+      : method.startsWith("tasks/")
+        ? params?.taskId
+        : undefined;
   return typeof name === "string" ? name : undefined;
 }

@@ -91,7 +91,7 @@ class RemotePeer implements Peer {
         // A stream that does not begin with the task lacks the artifacts from before the pause. The next watch has them.
         partial ||= answering !== undefined && first && payload.$case !== "task" && payload.$case !== "message";
         if (partial && isFinal(task.state)) {
-          yield { ...task, state: "working", parts: [], appended: "" };
+          yield { ...task, state: "working", parts: [], appended: { text: "" } };
           return;
         }
         yield checked(task);

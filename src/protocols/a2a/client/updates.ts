@@ -41,8 +41,8 @@ function withArtifact(task: PeerTask, chunk: Artifact, append: boolean): PeerTas
   const earlier = append ? task.artifacts[index] : undefined;
   const whole = joinText(earlier ? { ...earlier, parts: [...earlier.parts, ...chunk.parts] } : chunk);
   const artifacts = index < 0 ? [...task.artifacts, whole] : task.artifacts.with(index, whole);
-  const grew = earlier?.parts.length === whole.parts.length && index === artifacts.length - 1;
-  const appended = grew ? chunk.parts.map((part) => textOf([part])).join("") : undefined;
+  const grew = earlier?.parts.length === whole.parts.length;
+  const appended = grew ? { id: chunk.id, text: chunk.parts.map((part) => textOf([part])).join("") } : undefined;
   return { ...task, artifacts, appended };
 }
 

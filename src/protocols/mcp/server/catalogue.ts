@@ -1,7 +1,7 @@
 import type { Effect } from "../../../core/context.ts";
 import { messageOf } from "../../../core/errors.ts";
 import type { Logger } from "../../../core/log.ts";
-import type { Agent, Tool, Toolset } from "../../../engine/definitions.ts";
+import type { Agent, Served, Tool, Toolset } from "../../../engine/definitions.ts";
 import type { Program } from "../../../engine/program.ts";
 import { INTERNAL_ERROR, RpcError } from "../../json-rpc.ts";
 
@@ -19,13 +19,6 @@ const AGENT_INPUT = {
   },
   required: ["message"],
 };
-
-export interface Served {
-  name: string;
-  version: string;
-  agents: readonly Agent[];
-  tools: readonly (Tool | Toolset)[];
-}
 
 /** The tools that an endpoint offers: its own, its agents, and those of the servers that it fronts. */
 export class Catalogue {
@@ -59,7 +52,9 @@ export class Catalogue {
     let down: Toolset | undefined;
     for (const toolset of this.#toolsets.filter(({ prefix }) => name.startsWith(prefix))) {
       try {
-        const tool = (await this.#program.toolsOf(toolset)).find((tool) => tool.name === name);
+        const tool = (await this.#program.toolsets.open(toolset).tools({ user: undefined })).find(
+          (tool) => tool.name === name,
+        );
         if (tool) return tool;
       } catch (error) {
         this.#log("warning", messageOf(error));

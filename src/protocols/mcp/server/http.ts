@@ -1,11 +1,11 @@
 import { randomUUID } from "node:crypto";
 import type { IncomingHttpHeaders } from "node:http";
+import type { Served } from "../../../engine/definitions.ts";
 import type { Engine } from "../../../engine/engine.ts";
 import { EventStream } from "../../../http/event-stream.ts";
 import { type Exchange, HttpError, readJson, sendJson } from "../../../http/exchange.ts";
 import { errorJson, idOf, RpcError, type RpcMessage, toRpcError, toRpcMessage } from "../../json-rpc.ts";
 import { decodeHeader, HEADER_MISMATCH, headerName, REVISIONS, STATELESS } from "../revisions.ts";
-import type { Served } from "./catalogue.ts";
 import { type Channel, type Client, stop } from "./channel.ts";
 import { Dispatcher, missingEnvelope, revisionIn, unsupportedRevision } from "./dispatcher.ts";
 
