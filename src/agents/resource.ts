@@ -22,6 +22,8 @@ export interface ResourceOptions<Uri extends string> {
   title?: string;
   description?: string;
   mediaType?: string;
+  /** How long a client may keep what it read, in milliseconds. The default is 0. */
+  ttl?: number;
   /** Returns text, bytes, a JSON value or parts, or nothing if there is no such resource. */
   read(variables: Record<Variables<Uri>, string> & { uri: string }, ctx: Context): unknown;
   /** For a template: the resources of it that are worth listing. */
@@ -35,13 +37,24 @@ export interface OwnResource extends Resource {
 }
 
 export function resource<const Uri extends string>(options: ResourceOptions<Uri>): OwnResource {
-  checkOptions("A resource", options, ["uri", "name", "title", "description", "mediaType", "read", "list", "complete"]);
-  const { uri, name = uri, title, description, mediaType, read, list } = options;
+  checkOptions("A resource", options, [
+    "uri",
+    "name",
+    "title",
+    "description",
+    "mediaType",
+    "ttl",
+    "read",
+    "list",
+    "complete",
+  ]);
+  const { uri, name = uri, title, description, mediaType, ttl = 0, read, list } = options;
   ensure(
     typeof uri === "string" && /^[a-z][a-z\d+.-]*:/i.test(uri),
     `A resource needs a URI with a scheme, not "${uri}"`,
   );
   ensure(typeof read === "function", `Resource "${uri}" needs a "read" function`);
+  ensure(Number.isInteger(ttl) && ttl >= 0, `The ttl of resource "${uri}" must be a whole number of milliseconds`);
   const reader = tool({
     name: "read",
     effect: "read",
@@ -60,6 +73,7 @@ export function resource<const Uri extends string>(options: ResourceOptions<Uri>
     title,
     description,
     mediaType,
+    ttl,
     tool: { ...reader, name: `resource:${uri}` },
     list,
     complete: completerOf(options.complete),

@@ -34,7 +34,11 @@ export function callSpec(tool: Tool | string, args: Json, byModel: boolean): Ste
 
 async function callTool(step: Step, tool: Tool, args: Json, byModel: boolean): Promise<Output> {
   const checked = await tool.check(toJson(args, "The arguments") as Json);
-  if (checked.problem !== undefined) throw new Error(`Invalid arguments for ${tool.name}: ${checked.problem}`);
+  if (checked.problem !== undefined) {
+    throw Object.assign(new Error(`Invalid arguments for ${tool.name}: ${checked.problem}`), {
+      code: "invalid-arguments",
+    });
+  }
   const needed = tool.needsApproval && (await tool.needsApproval(checked.value, step, byModel));
   // An approval that was asked for stands, even if the rule has changed since.
   if (needed || step.entry?.asked.some(({ slot }) => slot.startsWith("approval:"))) {

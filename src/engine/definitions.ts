@@ -50,6 +50,8 @@ export interface Resource extends ResourceInfo, Completable {
   readonly kind: "resource";
   /** Named `resource:<uri>`. Takes `{ uri, variables }`, and gives the contents as parts, or none if it is missing. */
   readonly tool: Tool;
+  /** How long a client may keep what it read, in milliseconds. */
+  readonly ttl?: number;
   list?(caller: Caller): ResourceInfo[] | Promise<ResourceInfo[]>;
   /** Gives the function that ends the subscription. */
   subscribe?(listener: (uri: string) => void): () => void;

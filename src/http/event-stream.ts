@@ -1,13 +1,11 @@
 import type { ServerResponse } from "node:http";
-
-/** Proxies drop connections that stay silent, commonly after 30 or 60 seconds. */
-const KEEP_ALIVE_MS = 15_000;
+import type { Exchange } from "./exchange.ts";
 
 /** A response of server-sent events. */
 export class EventStream {
   readonly #response: ServerResponse;
 
-  constructor(response: ServerResponse) {
+  constructor({ response, keepAlive }: Exchange) {
     this.#response = response;
     if (response.destroyed) return;
     response.writeHead(200, {
@@ -15,14 +13,19 @@ export class EventStream {
       "cache-control": "no-cache, no-transform",
       "x-accel-buffering": "no",
     });
-    const timer = setInterval(() => response.writableEnded || response.write(":\n\n"), KEEP_ALIVE_MS).unref();
+    const timer = setInterval(() => this.keepAlive(), keepAlive).unref();
     response.once("close", () => clearInterval(timer));
+  }
+
+  /** Sends a comment, as proxies drop connections that stay silent. */
+  keepAlive(): void {
+    if (!this.#response.writableEnded) this.#response.write(":\n\n");
   }
 
   /** `json` has no line breaks. Gives a promise if the reader is behind, which resolves when it has caught up or gone. */
   send(json: string): Promise<void> | undefined {
     const response = this.#response;
-    if (response.destroyed || response.write(`data: ${json}\n\n`)) return undefined;
+    if (response.destroyed || response.writableEnded || response.write(`data: ${json}\n\n`)) return undefined;
     return new Promise((resolve) => {
       const done = () => {
         response.off("drain", done).off("close", done);

@@ -8,6 +8,8 @@ export interface Exchange {
   user: User | undefined;
   /** The most bytes that the body may have. */
   maxBody: number;
+  /** The longest that an event stream may be silent, in milliseconds. */
+  keepAlive: number;
 }
 
 /** A request that is refused before any protocol has read it. */

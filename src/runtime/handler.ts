@@ -22,9 +22,11 @@ export interface HandlerOptions extends StartOptions {
   allowedOrigins?: string[];
   /** The most bytes that a request may have. The default is 16 MiB. */
   maxBody?: number;
+  /** How often a quiet stream gets a comment, so that proxies keep it open. The default is 15,000 ms. */
+  keepAlive?: number;
 }
 
-export const HANDLER_KEYS = [...START_KEYS, "publicUrl", "allowedHosts", "allowedOrigins", "maxBody"];
+export const HANDLER_KEYS = [...START_KEYS, "publicUrl", "allowedHosts", "allowedOrigins", "maxBody", "keepAlive"];
 
 /** A listener for `node:http`. Given `next`, it passes on requests that are not for its routes. */
 export interface Handler {
@@ -46,8 +48,9 @@ export async function handler(target: App | Agent, options: HandlerOptions = {})
 
 /** Checks the options, and gives the function that opens the store. */
 export function prepareHandler(app: App, options: HandlerOptions, exposed: boolean): () => Promise<Handler> {
-  const { allowedHosts = [], allowedOrigins = [], maxBody = MAX_BODY, log = logToStderr } = options;
+  const { allowedHosts = [], allowedOrigins = [], maxBody = MAX_BODY, keepAlive = 15_000, log = logToStderr } = options;
   ensure(maxBody > 0, '"maxBody" must be a number of bytes');
+  ensure(keepAlive > 0 && keepAlive < 2 ** 31, '"keepAlive" must be a number of milliseconds');
   ensure([allowedHosts, allowedOrigins].every(Array.isArray), '"allowedHosts" and "allowedOrigins" must be lists');
   if (options.publicUrl !== undefined) requireAuth(app, "A publicUrl");
   if (allowedHosts.length > 0) requireAuth(app, "allowedHosts");
@@ -89,7 +92,7 @@ export function prepareHandler(app: App, options: HandlerOptions, exposed: boole
         if (authenticate && !route.open && !user) {
           throw new HttpError(401, "This needs a valid bearer token", { "www-authenticate": "Bearer" });
         }
-        await route.serve({ request, response, user, maxBody }, engine);
+        await route.serve({ request, response, user, maxBody, keepAlive }, engine);
       } catch (error) {
         refuse(response, error);
       }

@@ -59,7 +59,7 @@ export function headerName(method: string, params: Record<string, unknown> | und
     ? params?.name
     : method === "resources/read"
       ? params?.uri
-      : method.startsWith("tasks/")
+      : /^tasks\/(get|update|cancel)$/.test(method)
         ? params?.taskId
         : undefined;
   return typeof name === "string" ? name : undefined;

@@ -20,7 +20,8 @@ function asksForExtension({ headers }: Exchange["request"]): boolean {
 export function a2aOverHttp(engine: Engine, name: string, card: object): (exchange: Exchange) => Promise<void> {
   const transport = new JsonRpcTransportHandler(new RequestHandler(engine, name, card));
 
-  async function handle(body: unknown, call: Call, { request, response }: Exchange): Promise<void> {
+  async function handle(body: unknown, call: Call, exchange: Exchange): Promise<void> {
+    const { request, response } = exchange;
     const { method, params } = toRpcMessage(body);
     if (method === undefined) throw new RpcError(INVALID_REQUEST, 'The request needs a "method"');
     const version = String(request.headers["a2a-version"] || (OLDER_METHOD.test(method) ? "0.3" : "1.0"));
@@ -36,7 +37,7 @@ export function a2aOverHttp(engine: Engine, name: string, card: object): (exchan
     // An error before the first event is an ordinary response.
     let stream: EventStream | undefined;
     for await (const event of reply) {
-      stream ??= new EventStream(response);
+      stream ??= new EventStream(exchange);
       const behind = stream.send(JSON.stringify(event));
       if (behind) await behind;
     }

@@ -1,77 +1,118 @@
-import type { Effect } from "../../../core/context.ts";
+import { unescape as decode } from "node:querystring";
+import { UriTemplate } from "@modelcontextprotocol/server";
 import { messageOf } from "../../../core/errors.ts";
-import type { Logger } from "../../../core/log.ts";
-import type { Agent, Served, Tool, Toolset } from "../../../engine/definitions.ts";
+import type { Task } from "../../../core/task.ts";
+import type { Agent, Caller, ListName, Prompt, Resource, Served, Tool } from "../../../engine/definitions.ts";
+import type { Engine } from "../../../engine/engine.ts";
 import type { Program } from "../../../engine/program.ts";
 import { INTERNAL_ERROR, RpcError } from "../../json-rpc.ts";
 
-const ANNOTATIONS: Record<Effect, object> = {
-  read: { readOnlyHint: true },
-  idempotent: { readOnlyHint: false, idempotentHint: true },
-  write: { readOnlyHint: false, idempotentHint: false },
-};
-
-const AGENT_INPUT = {
-  type: "object",
-  properties: {
-    message: { type: "string", description: "What to ask the agent" },
-    context: { type: "string", description: "A name of your choice. Calls with the same one form a conversation." },
-  },
-  required: ["message"],
-};
-
-/** The tools that an endpoint offers: its own, its agents, and those of the servers that it fronts. */
-export class Catalogue {
-  readonly #program: Program;
-  readonly #log: Logger;
-  readonly #own: Map<string, Tool | Agent>;
-  readonly #toolsets: Toolset[];
-  #ownJson: string | undefined;
-
-  constructor(program: Program, { agents, tools }: Served, log: Logger) {
-    this.#log = log;
-    this.#program = program;
-    const own = [...agents, ...tools.filter((tool) => tool.kind === "tool")];
-    this.#own = new Map(own.map((entry) => [entry.name, entry]));
-    this.#toolsets = tools.filter((tool) => tool.kind === "toolset");
-  }
-
-  find(name: string): Tool | Agent | Promise<Tool | undefined> {
-    return this.#own.get(name) ?? this.#findFronted(name);
-  }
-
-  /** The list, as a JSON array. */
-  async json(): Promise<string> {
-    const own = () => [...this.#own.values()].map(describe);
-    if (this.#toolsets.length > 0) return JSON.stringify([...own(), ...(await this.#fronted()).map(describe)]);
-    this.#ownJson ??= JSON.stringify(own());
-    return this.#ownJson;
-  }
-
-  async #findFronted(name: string): Promise<Tool | undefined> {
-    let down: Toolset | undefined;
-    for (const toolset of this.#toolsets.filter(({ prefix }) => name.startsWith(prefix))) {
-      try {
-        const tool = (await this.#program.toolsets.open(toolset).tools({ user: undefined })).find(
-          (tool) => tool.name === name,
-        );
-        if (tool) return tool;
-      } catch (error) {
-        this.#log("warning", messageOf(error));
-        down ??= toolset;
-      }
-    }
-    if (down) throw new RpcError(INTERNAL_ERROR, `The tools of "${down.name}" are not available now`);
-    return undefined;
-  }
-
-  async #fronted(): Promise<Tool[]> {
-    return (await this.#program.list({ tools: this.#toolsets, agents: [] }, { user: undefined })) as Tool[];
-  }
+interface Entries {
+  tools: Tool | Agent;
+  resources: Resource;
+  prompts: Prompt;
 }
 
-function describe(entry: Tool | Agent): object {
-  const { name, description } = entry;
-  if (entry.kind === "agent") return { name, description, inputSchema: AGENT_INPUT };
-  return { name, description, inputSchema: entry.inputSchema, annotations: ANNOTATIONS[entry.effect] };
+const templates = new WeakMap<Resource, UriTemplate>();
+
+export function isTemplate({ uri }: Resource): boolean {
+  return UriTemplate.isTemplate(uri);
+}
+
+/** The values of the template's variables in `uri`, if it fits. */
+export function variablesIn(resource: Resource, uri: string): Record<string, string> | undefined {
+  if (!isTemplate(resource)) return resource.uri === uri ? {} : undefined;
+  if (!templates.has(resource)) templates.set(resource, new UriTemplate(resource.uri));
+  const found = templates.get(resource)?.match(uri);
+  return found
+    ? Object.fromEntries(Object.entries(found).map(([name, value]) => [name, decode(`${value}`)]))
+    : undefined;
+}
+
+/** What an endpoint offers: the app's own, and then that of the servers which it fronts. */
+export class Catalogue {
+  readonly served: Served;
+  readonly #engine: Engine;
+  readonly #program: Program;
+  #byName: { from: Served["tools"]; tools: Map<string, Tool | Agent> } | undefined;
+
+  constructor(engine: Engine, served: Served) {
+    this.served = served;
+    this.#engine = engine;
+    this.#program = engine.program as Program;
+  }
+
+  get fronts(): boolean {
+    return this.served.tools.some(({ kind }) => kind === "toolset");
+  }
+
+  /** Whether a caller here could have started the task. */
+  owns({ kind, name, parent }: Task): boolean {
+    const { agents, tools } = this.served;
+    return parent === undefined && (kind === "agent" ? agents.some((agent) => agent.name === name) : tools.length > 0);
+  }
+
+  /** Where two have one name, the first is the one that is served. */
+  async all<L extends ListName>(list: L, caller: Caller): Promise<Entries[L][]> {
+    const toolsets = this.served.tools.filter((entry) => entry.kind === "toolset");
+    const fronted = await Promise.all(
+      toolsets.map((toolset) => this.#program.toolsets.listOrWarn(toolset, list, caller)),
+    );
+    const own = list === "tools" ? this.#ownTools.values() : this.served[list];
+    const named = new Map<string, Entries[ListName]>();
+    for (const entry of [...own, ...fronted.flat()] as Entries[ListName][]) {
+      const name = entry.kind === "resource" ? entry.uri : entry.name;
+      if (!named.has(name)) named.set(name, entry);
+    }
+    return [...named.values()] as Entries[L][];
+  }
+
+  tool(name: string, caller: Caller): Tool | Agent | Promise<Tool | undefined> {
+    return this.#ownTools.get(name) ?? this.#frontedTool(name, caller);
+  }
+
+  prompt(name: string, caller: Caller): Promise<Prompt | undefined> {
+    return this.#find("prompts", caller, (prompts) => prompts.find((prompt) => prompt.name === name));
+  }
+
+  /** The resource with that URI or template, or else the first template that the URI fits. */
+  resource(uri: string, caller: Caller): Promise<Resource | undefined> {
+    return this.#find(
+      "resources",
+      caller,
+      (resources) => resources.find((one) => one.uri === uri) ?? resources.find((one) => variablesIn(one, uri)),
+    );
+  }
+
+  async #find<L extends "resources" | "prompts">(
+    list: L,
+    caller: Caller,
+    pick: (from: readonly Entries[L][]) => Entries[L] | undefined,
+  ) {
+    return (
+      pick(this.served[list] as readonly Entries[L][]) ?? (this.fronts ? pick(await this.all(list, caller)) : undefined)
+    );
+  }
+
+  get #ownTools(): Map<string, Tool | Agent> {
+    const { agents, tools } = this.served;
+    if (this.#byName?.from !== tools) {
+      const own = [...agents, ...tools.filter((tool) => tool.kind === "tool")];
+      this.#byName = { from: tools, tools: new Map(own.map((entry) => [entry.name, entry])) };
+    }
+    return this.#byName.tools;
+  }
+
+  /** Why a server is down may hold its standard error, which is for the operator alone. */
+  async #frontedTool(name: string, caller: Caller): Promise<Tool | undefined> {
+    // The tools behind resources and prompts are not to be called as tools.
+    if (/^(resource|prompt):/.test(name)) return undefined;
+    try {
+      return await this.#program.toolsets.find(this.served, name, caller);
+    } catch (error) {
+      this.#engine.log("warning", messageOf(error));
+      const down = this.served.tools.find((entry) => entry.kind === "toolset" && name.startsWith(entry.prefix));
+      throw new RpcError(INTERNAL_ERROR, `The tools of "${down?.name}" are not available now`);
+    }
+  }
 }

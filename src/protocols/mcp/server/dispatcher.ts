@@ -1,131 +1,148 @@
 import { specTypeSchemas } from "@modelcontextprotocol/server";
-import type { StandardSchemaV1 } from "@standard-schema/spec";
-import { isObject } from "../../../core/json.ts";
-import { describeIssues } from "../../../core/schema.ts";
 import type { Served } from "../../../engine/definitions.ts";
 import type { Engine } from "../../../engine/engine.ts";
-import type { Program } from "../../../engine/program.ts";
-import { INVALID_PARAMS, METHOD_NOT_FOUND, RpcError, type RpcMessage } from "../../json-rpc.ts";
-import { HANDSHAKE_REVISIONS, META, REVISIONS, STATELESS, UNSUPPORTED_REVISION } from "../revisions.ts";
+import { METHOD_NOT_FOUND, RpcError, type RpcId, type RpcMessage } from "../../json-rpc.ts";
+import { HANDSHAKE_REVISIONS, META, REVISIONS, SINCE, STATELESS, TASKS_EXTENSION } from "../revisions.ts";
+import { Asker } from "./asker.ts";
 import { Catalogue } from "./catalogue.ts";
-import type { Channel, Client } from "./channel.ts";
-import { CallFollower, type CallResult, errorResult } from "./follow-call.ts";
-import { startCall } from "./start-call.ts";
+import type { Channel } from "./channel.ts";
+import { clientWith, revisionIn, statelessClient, UNKNOWN_CLIENT } from "./client.ts";
+import type { Call } from "./follow-call.ts";
+import { Listeners, subscriptionTo } from "./listeners.ts";
+import { LISTS, Lists } from "./lists.ts";
+import { parse } from "./params.ts";
+import { callTool, complete, getPrompt, readResource } from "./primitives.ts";
+import { type Result, resourceNotFound } from "./results.ts";
+import { awaitTask, cancelTask, getTask, updateTask } from "./task-methods.ts";
 
-type Params = Record<string, unknown>;
+type Method = (call: Call, catalogue: Catalogue) => Result | undefined | Promise<Result | undefined>;
 
-const CAPABILITIES = { tools: {} };
-const CACHE_HINT = '"ttlMs":60000,"cacheScope":"private"';
-/** A client that skipped the handshake, or whose session was not passed on. */
-const UNKNOWN_CLIENT: Client = { revision: "2025-03-26", canAsk: false };
+// An app can gain resources and prompts while it runs, so it always declares them.
+const CAPABILITIES = {
+  tools: { listChanged: true },
+  resources: { subscribe: true, listChanged: true },
+  prompts: { listChanged: true },
+  completions: {},
+  logging: {},
+};
+const OLDER_TASKS = { cancel: {}, requests: { tools: { call: {} } } };
+const DISCOVERY_TTL_MS = 60_000;
 
-/** The revision that a request names for itself, which only stateless ones do. */
-export function revisionIn({ params }: RpcMessage): unknown {
-  return isObject(params?._meta) ? params._meta[META.revision] : undefined;
+const discover: Method = (_, { served: { instructions } }) => ({
+  supportedVersions: REVISIONS,
+  capabilities: { ...CAPABILITIES, extensions: { [TASKS_EXTENSION]: {} } },
+  instructions,
+  ttlMs: DISCOVERY_TTL_MS,
+  cacheScope: "private",
+});
+
+const initialize: Method = ({ channel, params }, { served: { name, version, instructions } }) => {
+  const { protocolVersion } = parse(specTypeSchemas.InitializeRequestParams, params);
+  const revision = HANDSHAKE_REVISIONS.find((known) => known === protocolVersion) ?? HANDSHAKE_REVISIONS[0];
+  channel.session = clientWith(revision, params.capabilities as Record<string, unknown>);
+  const capabilities = { ...CAPABILITIES, tasks: revision === SINCE.tasks ? OLDER_TASKS : undefined };
+  return { protocolVersion: revision, capabilities, serverInfo: { name, version }, instructions };
+};
+
+const setLevel: Method = async ({ channel, params }) => {
+  await channel.settings.set("level", parse(specTypeSchemas.SetLevelRequestParams, params).level);
+  return {};
+};
+
+function subscribe(wanted: boolean): Method {
+  return async ({ channel, client, params }, catalogue) => {
+    const { uri } = parse(specTypeSchemas.SubscribeRequestParams, params);
+    if (wanted && !(await catalogue.resource(uri, { user: channel.user })))
+      throw resourceNotFound(uri, client.revision);
+    await channel.settings.set(subscriptionTo(uri), wanted ? "yes" : undefined);
+    return {};
+  };
 }
 
-export function unsupportedRevision(requested: unknown): RpcError {
-  const data = { supported: REVISIONS, requested };
-  return new RpcError(UNSUPPORTED_REVISION, "Unsupported protocol version", { data, status: 400 });
-}
+const IN_ALL = {
+  "tools/call": callTool,
+  "resources/read": readResource,
+  "prompts/get": getPrompt,
+  "completion/complete": complete,
+};
+const WITH_HANDSHAKE = {
+  ...IN_ALL,
+  initialize,
+  ping: () => ({}),
+  "logging/setLevel": setLevel,
+  "resources/subscribe": subscribe(true),
+  "resources/unsubscribe": subscribe(false),
+};
+const TASKS = { "tasks/get": getTask, "tasks/cancel": cancelTask };
+
+/** Each revision's methods, beside the lists and `subscriptions/listen`. */
+const METHODS = new Map(
+  REVISIONS.map((revision) => {
+    const methods: Record<string, Method> =
+      revision === STATELESS
+        ? { ...IN_ALL, ...TASKS, "tasks/update": updateTask, "server/discover": discover }
+        : { ...WITH_HANDSHAKE, ...(revision === SINCE.tasks && { ...TASKS, "tasks/result": awaitTask }) };
+    return [revision, new Map(Object.entries(methods))];
+  }),
+);
 
 /** Answers MCP requests in every revision. It keeps nothing of a client between them, so one serves all callers. */
 export class Dispatcher {
   readonly engine: Engine;
+  readonly asker: Asker;
+  readonly listeners: Listeners;
   readonly #catalogue: Catalogue;
-  readonly #follower: CallFollower;
-  readonly #serverInfo: { name: string; version: string };
-  readonly #meta: Params;
+  readonly #lists: Lists;
+  readonly #meta: Record<string, unknown>;
 
   constructor(engine: Engine, served: Served) {
     this.engine = engine;
-    this.#catalogue = new Catalogue(engine.program as Program, served, engine.log);
-    this.#follower = new CallFollower(engine);
-    this.#serverInfo = { name: served.name, version: served.version };
-    this.#meta = { [META.serverInfo]: this.#serverInfo };
-  }
-
-  /** Takes a client's response to a request of ours. */
-  receive(response: RpcMessage): void {
-    this.#follower.receive(response);
+    this.asker = new Asker(engine);
+    this.listeners = new Listeners(engine, served);
+    this.#catalogue = new Catalogue(engine, served);
+    this.#lists = new Lists(this.#catalogue);
+    this.#meta = { [META.serverInfo]: { name: served.name, version: served.version } };
   }
 
   /** Gives the response, or nothing if the caller stopped first. Throws what belongs in an error response. */
   async respond(request: RpcMessage, channel: Channel): Promise<string | undefined> {
-    const result = await this.#result(request, channel);
-    return result && `{"jsonrpc":"2.0","id":${JSON.stringify(request.id)},"result":${result}}`;
-  }
-
-  #result(request: RpcMessage, channel: Channel): string | Promise<string | undefined> {
-    const { method, params = {} } = request;
+    const { id, method = "", params = {} } = request;
     const client = revisionIn(request) === undefined ? (channel.session ?? UNKNOWN_CLIENT) : statelessClient(params);
     const stateless = client.revision === STATELESS;
-    if (method === "tools/call") return this.#callTool(params, client, channel);
-    if (method === "tools/list") {
-      return this.#catalogue
-        .json()
-        .then((tools) => (stateless ? this.#cacheable(`"tools":${tools}`) : `{"tools":${tools}}`));
-    }
-    if (method === "server/discover" && stateless) {
-      return this.#cacheable(JSON.stringify({ supportedVersions: REVISIONS, capabilities: CAPABILITIES }).slice(1, -1));
-    }
-    if (method === "initialize" && !stateless) return this.#initialize(params, channel);
-    if (method === "ping" && !stateless) return "{}";
-    throw new RpcError(METHOD_NOT_FOUND, `Method not found: ${method?.slice(0, 100)}`, {
-      status: stateless ? 404 : 200,
-    });
+    const call: Call = {
+      engine: this.engine,
+      asker: this.asker,
+      channel,
+      client,
+      params,
+      meta: params._meta as Call["meta"],
+    };
+    const run = METHODS.get(client.revision)?.get(method);
+    let json: string | undefined;
+    if (run) {
+      const result = await run(call, this.#catalogue);
+      if (result && stateless) {
+        result.resultType ??= "complete";
+        result._meta = result._meta ? { ...result._meta, ...this.#meta } : this.#meta;
+      }
+      json = result && JSON.stringify(result);
+    } else if (Object.hasOwn(LISTS, method)) json = await this.#list(LISTS[method as keyof typeof LISTS], call);
+    else if (method === "subscriptions/listen" && stateless)
+      await this.listeners.listen(id as RpcId, params.notifications, channel);
+    else
+      throw new RpcError(METHOD_NOT_FOUND, `Method not found: ${method.slice(0, 100)}`, {
+        status: stateless ? 404 : 200,
+      });
+    return json && `{"jsonrpc":"2.0","id":${JSON.stringify(id)},"result":${json}}`;
   }
 
-  #cacheable(members: string): string {
-    return `{${members},${CACHE_HINT},"resultType":"complete","_meta":${JSON.stringify(this.#meta)}}`;
+  /** A page may be large and is kept as JSON, so the result is put together around it. */
+  async #list(
+    member: (typeof LISTS)[keyof typeof LISTS],
+    { params, client: { revision }, channel: { user } }: Call,
+  ): Promise<string> {
+    const { members, ttlMs } = await this.#lists.page({ member, cursor: params.cursor, revision, caller: { user } });
+    if (revision !== STATELESS) return `{${members}}`;
+    return `{${members},${JSON.stringify({ ttlMs, cacheScope: "private", resultType: "complete", _meta: this.#meta }).slice(1)}`;
   }
-
-  #initialize(params: Params, channel: Channel): string {
-    const { protocolVersion, capabilities } = parse(specTypeSchemas.InitializeRequestParams, params);
-    const revision = HANDSHAKE_REVISIONS.find((known) => known === protocolVersion) ?? HANDSHAKE_REVISIONS[0];
-    channel.session = { revision, canAsk: canAsk(capabilities) };
-    return JSON.stringify({ protocolVersion: revision, capabilities: CAPABILITIES, serverInfo: this.#serverInfo });
-  }
-
-  async #callTool(params: Params, client: Client, channel: Channel): Promise<string | undefined> {
-    const { name, _meta: meta } = parse(specTypeSchemas.CallToolRequestParams, params);
-    const target = await this.#catalogue.find(name);
-    if (!target) throw new RpcError(INVALID_PARAMS, `Unknown tool: ${name.slice(0, 200)}`);
-    const { requestState, inputResponses } = params;
-    const args = (params.arguments ?? {}) as Params;
-    const started = startCall(this.engine, { target, user: channel.user, args, meta, requestState });
-    // Without a state nothing has been asked, so there is nothing that a reply could answer.
-    const replies = requestState === undefined ? undefined : inputResponses;
-    const result: CallResult | undefined =
-      typeof started === "string"
-        ? errorResult(started)
-        : await this.#follower.follow(await started, { channel, client, progressToken: meta?.progressToken, replies });
-    if (result && client.revision === STATELESS) {
-      result.resultType ??= "complete";
-      result._meta = result._meta ? { ...result._meta, ...this.#meta } : this.#meta;
-    }
-    return result && JSON.stringify(result);
-  }
-}
-
-function statelessClient(params: Params): Client {
-  const { [META.revision]: revision, [META.capabilities]: capabilities } = params._meta as Params;
-  if (typeof revision === "string" && revision !== STATELESS) throw unsupportedRevision(revision);
-  if (revision !== STATELESS || !isObject(capabilities)) throw missingEnvelope();
-  return { revision, canAsk: canAsk(capabilities) };
-}
-
-export function missingEnvelope(): RpcError {
-  return new RpcError(INVALID_PARAMS, `"_meta" needs "${META.revision}" and "${META.capabilities}"`, { status: 400 });
-}
-
-/** A client that names no mode has forms. */
-function canAsk({ elicitation }: Params): boolean {
-  return isObject(elicitation) && (elicitation.form !== undefined || elicitation.url === undefined);
-}
-
-function parse<T>(schema: StandardSchemaV1<unknown, T>, params: Params): T {
-  const parsed = schema["~standard"].validate(params) as StandardSchemaV1.Result<T>;
-  if (parsed.issues) throw new RpcError(INVALID_PARAMS, `Invalid params: ${describeIssues(parsed.issues)}`);
-  return parsed.value;
 }

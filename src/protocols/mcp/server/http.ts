@@ -1,106 +1,140 @@
-import { randomUUID } from "node:crypto";
-import type { IncomingHttpHeaders } from "node:http";
 import type { Served } from "../../../engine/definitions.ts";
 import type { Engine } from "../../../engine/engine.ts";
 import { EventStream } from "../../../http/event-stream.ts";
 import { type Exchange, HttpError, readJson, sendJson } from "../../../http/exchange.ts";
-import { errorJson, idOf, RpcError, type RpcMessage, toRpcError, toRpcMessage } from "../../json-rpc.ts";
-import { decodeHeader, HEADER_MISMATCH, headerName, REVISIONS, STATELESS } from "../revisions.ts";
-import { type Channel, type Client, stop } from "./channel.ts";
-import { Dispatcher, missingEnvelope, revisionIn, unsupportedRevision } from "./dispatcher.ts";
+import { errorJson, idOf, toRpcError, toRpcMessage } from "../../json-rpc.ts";
+import { respondToBatch } from "./batches.ts";
+import { type Channel, type Settings, stop } from "./channel.ts";
+import { clientOfSession, newSessionId } from "./client.ts";
+import { Dispatcher } from "./dispatcher.ts";
+import { checkHeaders } from "./headers.ts";
+
+const NO_SETTINGS: Settings = { get() {}, set() {} };
+
+/** One POST. It becomes an event stream if anything goes ahead of its response, or it is quiet for long. */
+class Post {
+  readonly exchange: Exchange;
+  stream: EventStream | undefined;
+
+  constructor(exchange: Exchange) {
+    this.exchange = exchange;
+  }
+
+  readonly send = (json: string): Promise<void> | undefined => this.open().send(json);
+
+  open(): EventStream {
+    this.stream ??= new EventStream(this.exchange);
+    return this.stream;
+  }
+
+  end(status: number, json: string | undefined): void {
+    // A stream that ends with no response tells the client that the outcome is not known.
+    if (this.stream) this.stream.end(status === 503 ? undefined : json);
+    else if (json === undefined) this.exchange.response.writeHead(202).end();
+    else sendJson(this.exchange.response, status, json);
+  }
+}
 
 /** The Streamable HTTP endpoint. */
 export function mcpOverHttp(engine: Engine, served: Served): (exchange: Exchange) => Promise<void> {
   const dispatcher = new Dispatcher(engine, served);
   /** The calls of older clients, which cancel them by id in a later request. */
   const calls = new Map<string, Channel>();
+  /** The GET stream of each session that has one here. */
+  const streams = new Map<string, EventStream>();
 
-  async function handle(message: RpcMessage, { request, response, user }: Exchange): Promise<void> {
+  /** In the store, so that they hold in every process. */
+  function settingsOf(session: string | undefined): Settings {
+    if (session === undefined) return NO_SETTINGS;
+    return {
+      get: (name) => engine.recall(`${session} ${name}`),
+      set: (name, value) => engine.remember(`${session} ${name}`, value),
+    };
+  }
+
+  async function respond(value: unknown, post: Post): Promise<string | undefined> {
+    const { request, response, user } = post.exchange;
     const { headers } = request;
-    const sessionId = headers["mcp-session-id"];
-    const callKey = (id: unknown) => JSON.stringify([user?.id, sessionId, id]);
-    if (message.method === undefined || message.id === undefined) {
-      if (message.method === undefined) dispatcher.receive(message);
-      if (message.method === "notifications/cancelled")
-        stop(calls.get(callKey(message.params?.requestId)), "cancelled");
-      response.writeHead(202).end();
-      return;
-    }
+    const message = toRpcMessage(value);
+    // Without a session, one caller's request ids cannot be told from another's.
+    const session = sessionKeyOf(post.exchange);
+    const callKey = (id: unknown) => `${session} ${JSON.stringify(id)}`;
+    if (message.method === undefined) await dispatcher.asker.receive(message, user);
+    if (message.method === "notifications/cancelled") stop(calls.get(callKey(message.params?.requestId)), "cancelled");
+    if (message.method === undefined || message.id === undefined) return undefined;
 
     const stateless = checkHeaders(message, headers);
-    let stream: EventStream | undefined;
     const channel: Channel = {
       user,
-      session: stateless ? undefined : sessionFrom(headers),
-      send(json) {
-        stream ??= new EventStream(response);
-        return stream.send(json);
-      },
+      session: stateless ? undefined : clientOf(post.exchange),
+      settings: settingsOf(session),
+      headers,
+      send: post.send,
       stopped: undefined,
       onStop: undefined,
     };
     response.on("close", () => response.writableEnded || stop(channel, stateless ? "cancelled" : "disconnected"));
-    // Without a session, one caller's request ids cannot be told from another's.
-    const key = !stateless && sessionId !== undefined ? callKey(message.id) : undefined;
+    const key = !stateless && session !== undefined ? callKey(message.id) : undefined;
     if (key) calls.set(key, channel);
     try {
       const json = await dispatcher.respond(message, channel);
-      if (message.method === "initialize")
-        response.setHeader("mcp-session-id", newSessionId(channel.session as Client));
-      if (json !== undefined && !stream) sendJson(response, 200, json);
-      else (stream ?? new EventStream(response)).end(json);
-    } catch (error) {
-      if (!stream) throw error;
-      const failure = toRpcError(error, engine.log);
-      // A stream that ends with no response tells the client that the outcome is not known.
-      stream.end(failure.status === 503 ? undefined : errorJson(message.id, failure));
+      if (message.method === "initialize" && channel.session)
+        response.setHeader("mcp-session-id", newSessionId(channel.session));
+      // A request is never answered with 202, even when it was cancelled.
+      if (json === undefined) post.open();
+      return json;
     } finally {
       if (key) calls.delete(key);
     }
   }
 
+  /** A session's stream of changes. Each goes to one stream only, so a new one ends the last. */
+  function listen(exchange: Exchange, session: string): void {
+    streams.get(session)?.end();
+    const stream = new EventStream(exchange);
+    exchange.response.flushHeaders();
+    streams.set(session, stream);
+    const stopListening = dispatcher.listeners.forSession(settingsOf(session), (json) => stream.send(json));
+    const close = () => {
+      stopListening();
+      if (streams.get(session) === stream) streams.delete(session);
+    };
+    if (exchange.response.destroyed) close();
+    else exchange.response.on("close", close);
+  }
+
   return async (exchange) => {
-    if (exchange.request.method !== "POST") throw new HttpError(405, "Use POST", { allow: "POST" });
+    const { method, headers } = exchange.request;
+    const session = method === "GET" && clientOf(exchange) ? sessionKeyOf(exchange) : undefined;
+    if (session) return listen(exchange, session);
+    if (method !== "POST") throw new HttpError(405, "Use POST", { allow: "POST" });
     const body = await readJson(exchange);
+    const post = new Post(exchange);
+    const quiet = setTimeout(
+      () => headers.accept?.includes("text/event-stream") && post.open().keepAlive(),
+      exchange.keepAlive,
+    );
+    const failure = (value: unknown, error: unknown) => errorJson(idOf(value), toRpcError(error, engine.log));
     try {
-      await handle(toRpcMessage(body), exchange);
-    } catch (error) {
-      const failure = toRpcError(error, engine.log);
-      sendJson(exchange.response, failure.status, errorJson(idOf(body), failure));
+      const inBatch = (value: unknown) => respond(value, post).catch((error) => failure(value, error));
+      post.end(
+        200,
+        await (Array.isArray(body) ? respondToBatch(body, clientOf(exchange), inBatch) : respond(body, post)),
+      );
+    } catch (thrown) {
+      const error = toRpcError(thrown, engine.log);
+      post.end(error.status, failure(body, error));
+    } finally {
+      clearTimeout(quiet);
     }
   };
 }
 
-/** Checks that the headers which proxies route by agree with the body. Says whether the request is stateless. */
-function checkHeaders(message: RpcMessage, headers: IncomingHttpHeaders): boolean {
-  const declared = headers["mcp-protocol-version"];
-  const revision = revisionIn(message);
-  if (revision === undefined) {
-    if (declared === STATELESS) throw missingEnvelope();
-    const known = declared === undefined || REVISIONS.includes(declared as string);
-    if (!known && message.method !== "initialize") throw unsupportedRevision(declared);
-    return false;
-  }
-  const name = headerName(message.method as string, message.params);
-  if (declared !== revision) throw mismatch("MCP-Protocol-Version");
-  if (headers["mcp-method"] !== message.method) throw mismatch("Mcp-Method");
-  const sentName = headers["mcp-name"];
-  if (name !== undefined && (typeof sentName !== "string" || decodeHeader(sentName) !== name))
-    throw mismatch("Mcp-Name");
-  return true;
+function sessionKeyOf({ request, user }: Exchange): string | undefined {
+  const id = request.headers["mcp-session-id"];
+  return id === undefined ? undefined : JSON.stringify(["mcp", user?.id, id]);
 }
 
-function mismatch(header: string): RpcError {
-  return new RpcError(HEADER_MISMATCH, `The ${header} header is missing, or differs from the body`, { status: 400 });
-}
-
-// A session's id holds all there is to know of it, so any process can serve it. It grants nothing.
-
-function newSessionId({ revision, canAsk }: Client): string {
-  return `${revision}.${canAsk ? "ask" : "quiet"}.${randomUUID()}`;
-}
-
-function sessionFrom(headers: IncomingHttpHeaders): Client | undefined {
-  const [revision = "", asks] = String(headers["mcp-session-id"] ?? headers["mcp-protocol-version"]).split(".");
-  return revision !== STATELESS && REVISIONS.includes(revision) ? { revision, canAsk: asks === "ask" } : undefined;
+function clientOf({ request: { headers } }: Exchange) {
+  return clientOfSession(String(headers["mcp-session-id"] ?? headers["mcp-protocol-version"]));
 }

@@ -4,26 +4,26 @@ import { newId } from "../../../core/ids.ts";
 import { copyJson, type Json } from "../../../core/json.ts";
 import type { Part } from "../../../core/parts.ts";
 import { noop } from "../../../core/promises.ts";
-import { isSettled, type User } from "../../../core/task.ts";
+import { isSettled } from "../../../core/task.ts";
 import type { Agent, Tool } from "../../../engine/definitions.ts";
 import type { Engine, Submission } from "../../../engine/engine.ts";
 import type { Watch } from "../../../engine/watch.ts";
 import { INVALID_PARAMS, RpcError } from "../../json-rpc.ts";
 import { META } from "../revisions.ts";
+import { offersOf } from "./client.ts";
+import type { Call } from "./follow-call.ts";
+import { problemWith, taskIdIn } from "./request-state.ts";
 
 const MAX_RETRIES = 100;
 
-export interface Call {
-  target: Tool | Agent;
-  user: User | undefined;
-  args: Record<string, unknown>;
-  meta: Record<string, unknown> | undefined;
-  requestState: unknown;
-}
+type Arguments = Record<string, unknown>;
 
-/** Finds or makes the task behind a `tools/call`, or says what is wrong with an agent's arguments. */
-export function startCall(engine: Engine, call: Call): Promise<Watch> | string {
-  const { target, user, args, meta } = call;
+/** Finds or makes the task behind a request, or says what is wrong with an agent's arguments. */
+export function startCall(call: Call, target: Tool, args: Arguments, stored: boolean): Promise<Watch>;
+export function startCall(call: Call, target: Tool | Agent, args: Arguments, stored: boolean): Promise<Watch> | string;
+export function startCall(call: Call, target: Tool | Agent, args: Arguments, stored: boolean): Promise<Watch> | string {
+  const { engine, meta } = call;
+  const { user } = call.channel;
   const { kind, name } = target;
   let parts: Part[] = [{ type: "data", data: args as Json }];
   let contextId: string | undefined;
@@ -35,9 +35,16 @@ export function startCall(engine: Engine, call: Call): Promise<Watch> | string {
     parts = [{ type: "text", text: message }];
     contextId = context || undefined;
   }
-  if (call.requestState !== undefined) return resume(engine, call, parts);
+  if (call.params.requestState !== undefined) return resume(call, name, parts);
 
-  const submission: Submission = { kind, name, user, contextId, message: { id: newId(), role: "user", parts } };
+  const submission: Submission = {
+    kind,
+    name,
+    user,
+    contextId,
+    offers: offersOf(call.client),
+    message: { id: newId(), role: "user", parts },
+  };
   const key = meta?.[META.idempotencyKey];
   if (key !== undefined && (typeof key !== "string" || key === "" || key.length > 256)) {
     throw new RpcError(INVALID_PARAMS, `"${META.idempotencyKey}" must be a string of 1 to 256 characters`);
@@ -47,7 +54,7 @@ export function startCall(engine: Engine, call: Call): Promise<Watch> | string {
   if (key !== undefined && (target.kind === "agent" || target.effect === "write")) {
     return submitOnce(engine, submission, key, meta?.[META.retries]);
   }
-  submission.volatile = kind === "tool";
+  submission.volatile = kind === "tool" && !stored;
   return engine.submit(submission);
 }
 
@@ -69,15 +76,18 @@ async function submitOnce(engine: Engine, submission: Submission, key: string, r
   return engine.submit({ ...submission, key: keyOf(retries) });
 }
 
-/** The state is the task's id, and all else is in the journal, so altering it can only make the request fail. */
-async function resume(engine: Engine, call: Call, parts: Part[]): Promise<Watch> {
-  const access = { user: call.user, name: call.target.name };
-  const id = typeof call.requestState === "string" ? call.requestState : "";
-  const task = await engine.get(id, access).catch((error) => {
+async function resume(
+  { engine, channel: { user }, params: { requestState } }: Call,
+  name: string,
+  parts: Part[],
+): Promise<Watch> {
+  const task = await engine.get(taskIdIn(requestState), { user, name }).catch((error) => {
     if (!(error instanceof HawserError && error.code === "not-found")) throw error;
   });
-  if (!task || !isDeepStrictEqual(task.history[0]?.parts, copyJson(parts))) {
+  const problem = task && problemWith(requestState as string, task);
+  if (!task || problem === "altered" || !isDeepStrictEqual(task.history[0]?.parts, copyJson(parts))) {
     throw new RpcError(INVALID_PARAMS, "The requestState does not belong to this call");
   }
+  if (problem) throw new RpcError(INVALID_PARAMS, `The requestState has expired. Task ${task.id} is ${task.state}.`);
   return engine.watch(task.id, isSettled);
 }

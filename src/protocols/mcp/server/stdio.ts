@@ -15,7 +15,16 @@ export interface Pipes {
 
 /** Serves one client over a pair of pipes. Resolves when the client closes its end, with a promise for the calls left. */
 export async function mcpOverStdio(engine: Engine, served: Served, pipes: Pipes): Promise<{ calls: Promise<unknown> }> {
-  const send = (json: string) => pipes.write(`${json}\n`);
+  // Replies that are ready together share one write.
+  let unsent = "";
+  function send(json: string): void {
+    if (unsent === "") setImmediate(flush);
+    unsent += `${json}\n`;
+  }
+  function flush(): void {
+    pipes.write(unsent);
+    unsent = "";
+  }
   const connection = new ServerConnection(engine, served, { send });
   const calls = new Set<Promise<void>>();
   const tooLarge = new RpcError(INVALID_REQUEST, `The message is larger than the limit of ${pipes.maxBody} characters`);
@@ -29,5 +38,6 @@ export async function mcpOverStdio(engine: Engine, served: Served, pipes: Pipes)
     () => send(errorJson(undefined, tooLarge)),
   );
   await finished(pipes.input, { writable: false }).catch(noop);
+  connection.endInput();
   return { calls: Promise.all(calls) };
 }
