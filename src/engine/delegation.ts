@@ -1,6 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { DelegateOptions } from "../core/context.ts";
-import { UnknownOutcomeError } from "../core/errors.ts";
+import { messageOf, UnknownOutcomeError } from "../core/errors.ts";
 import { digest } from "../core/ids.ts";
 import type { Json } from "../core/json.ts";
 import { type Output, type Part, partsOf, textOf } from "../core/parts.ts";
@@ -145,7 +145,10 @@ export class Delegation {
           continue;
         }
         if (!this.#updates) {
-          const peer = await this.#connect();
+          // Whatever is wrong with reaching the peer, it still has the task.
+          const peer = await this.#connect().catch((cause) =>
+            Promise.reject(new PeerError("lost", messageOf(cause), { cause })),
+          );
           this.#open((signal) => peer.watch(this.#link?.taskId as string, signal));
         }
         next ??= handled((this.#updates as Updates).next());

@@ -117,12 +117,12 @@ class RemotePeer implements Peer {
     } catch {
       // A finished task cannot be subscribed to, and an event may be too large to stream. Asking tells which it was.
     }
-    try {
-      const value = await this.#client.getTask({ tenant: "", id, historyLength: 0 }, options);
-      yield checked(applyUpdate(undefined, { $case: "task", value }));
-    } catch (error) {
-      throw this.#explain(error, true);
-    }
+    const value = await this.#client.getTask({ tenant: "", id, historyLength: 0 }, options).catch((error) => {
+      // Failing to look, as during a deploy, says nothing of the task, which may yet have its effects.
+      const cause = this.#explain(error, true);
+      throw cause instanceof PeerError ? cause : new PeerError("lost", cause.message, { cause });
+    });
+    yield checked(applyUpdate(undefined, { $case: "task", value }));
   }
 
   async cancel({ taskId, messageId }: Link): Promise<void> {
