@@ -1,0 +1,112 @@
+import { once } from "node:events";
+import { type AddressInfo, connect, createServer } from "node:net";
+import { setTimeout as delay } from "node:timers/promises";
+import { agent, app, resource, tool } from "hawser";
+import { expect, onTestFinished, test } from "vitest";
+import { tempStore } from "../../../../test/support/files.ts";
+import { rpc, saying, send } from "../../../../test/support/http.ts";
+import { eventsOf, sessionAt } from "../../../../test/support/mcp-wire.ts";
+import { served } from "../../../../test/support/runtimes.ts";
+
+/** Two servers of one app on one store. */
+async function replicas() {
+  const store = tempStore();
+  const watched = resource({ uri: "app://watched", read: () => "" });
+  const tools = [
+    tool({ name: "noisy", run: (_, ctx) => ctx.log("detail", { level: "debug" }) }),
+    tool({ name: "asks", effect: "read", run: (_, ctx) => ctx.ask("Name?") }),
+  ];
+  const target = app({ name: "a", tools, resources: [watched] });
+  return { a: (await served(target, { store })).url, b: (await served(target, { store })).url, watched };
+}
+
+test("an older client's session works on whichever replica each request reaches (field case 11)", async () => {
+  const { a, b } = await replicas();
+  const session = await sessionAt(a);
+  expect((await rpc(`${b}/mcp`, "tools/list", {}, session)).result.tools).toHaveLength(2);
+  for (const url of [a, b])
+    expect((await rpc(`${url}/mcp`, "tools/call", { name: "noisy" }, session)).result).toEqual({ content: [] });
+});
+
+test("its log level and subscriptions hold on another replica, and for that session alone", async () => {
+  const { a, b, watched } = await replicas();
+  const [session, other] = [await sessionAt(a), await sessionAt(a)];
+  await rpc(`${a}/mcp`, "logging/setLevel", { level: "debug" }, session);
+  await rpc(`${a}/mcp`, "resources/subscribe", { uri: "app://watched" }, session);
+  const body = { jsonrpc: "2.0", id: 1, method: "tools/call", params: { name: "noisy" } };
+  expect((await send(`${b}/mcp`, { body, headers: session })).messages).toMatchObject([
+    { params: { data: "detail" } },
+    { id: 1 },
+  ]);
+  expect((await send(`${b}/mcp`, { body, headers: other })).messages).toMatchObject([{ id: 1 }]);
+
+  const stream = eventsOf(b, session);
+  await stream.next();
+  watched.changed();
+  expect((await stream.next()).value).toMatchObject({ params: { uri: "app://watched" } });
+  await stream.return();
+});
+
+test("its reply to a question may reach another replica than the one that asked", async () => {
+  const { a, b } = await replicas();
+  const session = await sessionAt(a, "2025-06-18", { elicitation: {} });
+  let last: unknown;
+  for await (const message of eventsOf(a, session, "tools/call", { name: "asks" })) {
+    last = message;
+    const body = { jsonrpc: "2.0", id: message?.id, result: { action: "accept", content: { answer: "Ada" } } };
+    if (message?.method === "elicitation/create") await send(`${b}/mcp`, { body, headers: session });
+  }
+  expect(last).toMatchObject({ result: { content: [{ text: "Ada" }] } });
+});
+
+test("a batch is answered in the one revision that has them", async () => {
+  const { a } = await replicas();
+  const body = [
+    { jsonrpc: "2.0", id: 1, method: "ping" },
+    { jsonrpc: "2.0", method: "notifications/initialized" },
+    { jsonrpc: "2.0", id: 2, method: "nope" },
+  ];
+  const answered = await send(`${a}/mcp`, { body, headers: await sessionAt(a, "2025-03-26") });
+  expect(answered.messages).toMatchObject([
+    [
+      { id: 1, result: {} },
+      { id: 2, error: { code: -32601 } },
+    ],
+  ]);
+  expect((await send(`${a}/mcp`, { body, headers: await sessionAt(a, "2025-06-18") })).status).toBe(400);
+});
+
+/** A proxy that drops a connection once it has been silent for `ms`. */
+async function impatientProxy(to: string, ms: number): Promise<string> {
+  const proxy = createServer((client) => {
+    const server = connect(Number(new URL(to).port), "127.0.0.1");
+    const drop = () => [client, server].map((socket) => socket.destroy());
+    client.setTimeout(ms, drop).on("error", drop).pipe(server.on("error", drop)).pipe(client);
+  }).listen(0, "127.0.0.1");
+  await once(proxy, "listening");
+  onTestFinished(() => void proxy.close());
+  return `http://127.0.0.1:${(proxy.address() as AddressInfo).port}`;
+}
+
+test("a silent call outlasts a proxy that drops idle connections (field case 27)", async () => {
+  const run = () => delay(1500, "late");
+  const target = app({ agents: [agent({ name: "slow", run })], tools: [tool({ name: "quiet", run })] });
+  const through = async (keepAlive: number) => {
+    const url = await impatientProxy((await served(target, { keepAlive })).url, 750);
+    const request = (path: string, method: string, params: object) =>
+      send(url + path, {
+        body: { jsonrpc: "2.0", id: 1, method, params },
+        headers: { accept: "application/json, text/event-stream" },
+      }).then(
+        ({ text }) => text,
+        () => "dropped",
+      );
+    return Promise.all([
+      request("/mcp", "tools/call", { name: "quiet" }),
+      request("/a2a", "SendStreamingMessage", saying("go")),
+    ]);
+  };
+  const [kept, dropped] = await Promise.all([through(50), through(60_000)]);
+  for (const text of kept) expect(text).toMatch(/^:$.*"late"/ms);
+  expect(dropped).toEqual(["dropped", "dropped"]);
+});
