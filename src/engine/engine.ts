@@ -11,6 +11,7 @@ import type { CreatedRecord } from "../core/records.ts";
 import type { Offer } from "../core/sampling.ts";
 import { isFinal, isSettled, type Task, type TaskState, type User } from "../core/task.ts";
 import type { TaskFold } from "../core/task-fold.ts";
+import { TransientMap } from "../core/transient-map.ts";
 import type { Command, Filter, Header, Store } from "../store/store.ts";
 import { answerCommand, cancelCommand, isDue, type Reply } from "./commands.ts";
 import { Committer } from "./committer.ts";
@@ -64,7 +65,7 @@ export class Engine {
   readonly #store: Store;
   readonly #residents: Residents;
   /** New tasks with a key, until they are stored. */
-  readonly #creating = new Map<string, Promise<unknown>>();
+  readonly #creating = new TransientMap<string, Promise<unknown>>();
   #poller: NodeJS.Timeout | undefined;
   #polling: Promise<void> | undefined;
   #closing: Promise<void> | undefined;
@@ -227,7 +228,13 @@ export class Engine {
     this.#assertOpen();
     const id = newId();
     const at = Date.now();
-    const header: Header = { app: this.app, name, user: user?.id ?? "", contextId: contextId ?? newId(), key };
+    const header: Header = {
+      app: this.app,
+      name,
+      user: user?.id ?? "",
+      contextId: contextId ?? (kind === "tool" ? id : newId()),
+      key,
+    };
     const created: CreatedRecord = {
       type: "created",
       at,
@@ -335,11 +342,11 @@ export class Engine {
     await this.#polling;
     await this.#residents.settleClaims();
     const deadline = Date.now() + grace;
-    while (Date.now() < deadline && [...runs.values()].some((run) => run.fragile)) await delay(10);
+    while (Date.now() < deadline && runs.values().some((run) => run.fragile)) await delay(10);
     // A finished write reaches the code that awaits it, which may well end its task.
-    await atMost(grace, Promise.allSettled([...runs.values()].map((run) => run.journal.committed())));
+    await atMost(grace, Promise.allSettled(runs.values().map((run) => run.journal.committed())));
     await delay(0);
-    const leaving = [...runs.values()].map((run) => {
+    const leaving = runs.values().map((run) => {
       run.leave(Date.now());
       return run.journal.committed();
     });

@@ -2,6 +2,7 @@ import { HawserError, messageOf } from "../core/errors.ts";
 import { noop } from "../core/promises.ts";
 import type { CreatedRecord, JournalRecord } from "../core/records.ts";
 import { TaskFold } from "../core/task-fold.ts";
+import { TransientMap } from "../core/transient-map.ts";
 import type { Appended, Header } from "../store/store.ts";
 import { Feed } from "./feed.ts";
 import { Ledger } from "./ledger.ts";
@@ -9,8 +10,8 @@ import { Run, type RunHost } from "./run.ts";
 
 /** The tasks that are in this process's memory: those that it owns, and those that someone here watches. */
 export class Residents {
-  readonly runs = new Map<string, Run>();
-  readonly feeds = new Map<string, Feed>();
+  readonly runs = new TransientMap<string, Run>();
+  readonly feeds = new TransientMap<string, Feed>();
   /** Tasks that were dropped when the store failed, and may still be marked as this process's. */
   readonly dropped = new Set<string>();
   readonly #host: RunHost;
@@ -65,8 +66,8 @@ export class Residents {
   /** Brings the feeds of tasks that run elsewhere up to date. */
   async refresh(): Promise<void> {
     if (this.feeds.size === this.runs.size) return;
-    const others = [...this.feeds].filter(([id]) => !this.runs.has(id));
-    for (const id of await this.#host.store.grown(others.map(([id, feed]) => [id, feed.length]))) {
+    const others = this.feeds.values().filter(({ fold }) => !this.runs.has(fold.created.id));
+    for (const id of await this.#host.store.grown(others.map(({ fold, length }) => [fold.created.id, length]))) {
       const feed = this.feeds.get(id);
       if (!feed) continue;
       const from = feed.length;

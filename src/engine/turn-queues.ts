@@ -1,4 +1,5 @@
 import { type Deferred, deferred } from "../core/promises.ts";
+import { TransientMap } from "../core/transient-map.ts";
 import type { Header } from "../store/store.ts";
 
 export function conversationKey({ name, user, contextId }: Header): string {
@@ -13,7 +14,7 @@ export interface Ticket {
 
 /** Lets one turn of each conversation run at a time in this process, in the order in which they asked. */
 export class TurnQueues {
-  readonly #queues = new Map<string, Ticket[]>();
+  readonly #queues = new TransientMap<string, Ticket[]>();
 
   take(header: Header): Ticket {
     const ticket: Ticket = { key: conversationKey(header) };

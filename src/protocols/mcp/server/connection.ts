@@ -1,4 +1,5 @@
 import type { User } from "../../../core/task.ts";
+import { TransientMap } from "../../../core/transient-map.ts";
 import type { Served } from "../../../engine/definitions.ts";
 import type { Engine } from "../../../engine/engine.ts";
 import { errorJson, idOf, toRpcError, toRpcMessage } from "../../json-rpc.ts";
@@ -12,7 +13,7 @@ export class ServerConnection {
   readonly #dispatcher: Dispatcher;
   readonly #user: User | undefined;
   readonly #send: (json: string) => undefined;
-  readonly #channels = new Map<unknown, Channel>();
+  readonly #channels = new TransientMap<unknown, Channel>();
   readonly #subscriptions = new Set<Channel>();
   readonly #settings = new Map<string, string | undefined>();
   #session: Client | undefined;

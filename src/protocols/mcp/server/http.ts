@@ -1,3 +1,4 @@
+import { TransientMap } from "../../../core/transient-map.ts";
 import type { Served } from "../../../engine/definitions.ts";
 import type { Engine } from "../../../engine/engine.ts";
 import { EventStream } from "../../../http/event-stream.ts";
@@ -39,7 +40,7 @@ class Post {
 export function mcpOverHttp(engine: Engine, served: Served): (exchange: Exchange) => Promise<void> {
   const dispatcher = new Dispatcher(engine, served);
   /** The calls of older clients, which cancel them by id in a later request. */
-  const calls = new Map<string, Channel>();
+  const calls = new TransientMap<string, Channel>();
   /** The GET stream of each session that has one here. */
   const streams = new Map<string, EventStream>();
 

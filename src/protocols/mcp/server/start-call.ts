@@ -1,6 +1,6 @@
+import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import { HawserError } from "../../../core/errors.ts";
-import { newId } from "../../../core/ids.ts";
 import { copyJson, type Json } from "../../../core/json.ts";
 import type { Part } from "../../../core/parts.ts";
 import { noop } from "../../../core/promises.ts";
@@ -43,7 +43,7 @@ export function startCall(call: Call, target: Tool | Agent, args: Arguments, sto
     user,
     contextId,
     offers: offersOf(call.client),
-    message: { id: newId(), role: "user", parts },
+    message: { id: randomUUID(), role: "user", parts },
   };
   const key = meta?.[META.idempotencyKey];
   if (key !== undefined && (typeof key !== "string" || key === "" || key.length > 256)) {

@@ -1,6 +1,7 @@
 import type { Readable } from "node:stream";
 import { finished } from "node:stream/promises";
 import { noop } from "../../../core/promises.ts";
+import { TransientMap } from "../../../core/transient-map.ts";
 import type { Served } from "../../../engine/definitions.ts";
 import type { Engine } from "../../../engine/engine.ts";
 import { errorJson, INVALID_REQUEST, RpcError } from "../../json-rpc.ts";
@@ -26,18 +27,18 @@ export async function mcpOverStdio(engine: Engine, served: Served, pipes: Pipes)
     unsent = "";
   }
   const connection = new ServerConnection(engine, served, { send });
-  const calls = new Set<Promise<void>>();
+  const calls = new TransientMap<object, Promise<void>>();
   const tooLarge = new RpcError(INVALID_REQUEST, `The message is larger than the limit of ${pipes.maxBody} characters`);
   readLines(
     pipes.input,
     pipes.maxBody,
     (line) => {
       const call = connection.receive(parseLine(line)).then(() => void calls.delete(call));
-      calls.add(call);
+      calls.set(call, call);
     },
     () => send(errorJson(undefined, tooLarge)),
   );
   await finished(pipes.input, { writable: false }).catch(noop);
   connection.endInput();
-  return { calls: Promise.all(calls) };
+  return { calls: Promise.all(calls.values()) };
 }
