@@ -1,6 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { DelegateOptions } from "../core/context.ts";
-import { messageOf, UnknownOutcomeError } from "../core/errors.ts";
+import { HawserError, messageOf, UnknownOutcomeError } from "../core/errors.ts";
 import { digest } from "../core/ids.ts";
 import type { Json } from "../core/json.ts";
 import { type Output, type Part, partsOf, textOf } from "../core/parts.ts";
@@ -88,8 +88,10 @@ export class Delegation {
         sends.set(this.#name, send.then(Boolean, Boolean));
         return await send;
       } catch (error) {
-        if (!(error instanceof PeerError)) throw error;
-        mayHaveIt ||= error.trouble !== "unreachable" && this.#link !== undefined;
+        // A refusal by something in front of the peer says nothing of an earlier send that got through.
+        const inTheWay = mayHaveIt && this.#agent.kind === "remote" && error instanceof HawserError;
+        if (!(error instanceof PeerError || inTheWay)) throw error;
+        mayHaveIt ||= error instanceof PeerError && error.trouble !== "unreachable" && this.#link !== undefined;
         if (mayHaveIt) this.#outage(error);
         else if (Date.now() >= deadline) {
           this.#step.record({ type: "unlinked", step: this.#step.key });
@@ -270,7 +272,7 @@ export class Delegation {
     throw new UnknownOutcomeError(error.message, { cause: error });
   }
 
-  #outage(error: PeerError): void {
+  #outage(error: Error): void {
     const { run } = this.#step;
     const note = `Waiting for agent "${this.#agent.name ?? "remote"}", which cannot be reached`;
     if (note !== this.#note && !run.stopped) {

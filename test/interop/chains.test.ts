@@ -205,32 +205,39 @@ test.each([
   expect(await task.result()).toMatchObject({ state: "completed", text });
 });
 
-test("a peer that answers 404 for a while, as during a deploy, is waited for", async () => {
-  const [working, finish, refused] = [gate(), gate(), gate()];
-  const slow = agent({
-    name: "slow",
-    run: (ctx) =>
-      ctx.step("work", () =>
-        Promise.resolve(working.open())
-          .then(() => finish)
-          .then(() => "done"),
-      ),
-  });
-  const routes = await handler(slow, { store: ":memory:" });
-  onTestFinished(() => routes.close());
-  const open = new Set<ServerResponse>();
-  let refusals = 0;
-  const url = await listening((request, response) => {
-    if (refusals === 0) return open.add(response) && routes(request, response);
-    if (--refusals === 0) refused.open();
-    response.writeHead(404).end();
-  });
-  const caller = agent({ name: "caller", run: async (ctx) => (await ctx.delegate(a2a(url), "go")).text });
-  const task = await (await started(caller)).send("go");
-  await working;
-  refusals = 4;
-  for (const response of open) response.destroy();
-  await refused;
-  finish.open();
-  expect(await task.result()).toMatchObject({ state: "completed", text: "done" });
-});
+test.each(["before", "after"])(
+  "a peer that answers 404 for a while, %s it has acknowledged, is waited for",
+  async (when) => {
+    const [working, finish, refused] = [gate(), gate(), gate()];
+    const slow = agent({
+      name: "slow",
+      run: (ctx) =>
+        ctx.step("work", () =>
+          Promise.resolve(ctx.progress("Working"))
+            .then(() => working.open())
+            .then(() => finish)
+            .then(() => "done"),
+        ),
+    });
+    const routes = await handler(slow, { store: ":memory:" });
+    onTestFinished(() => routes.close());
+    const open = new Set<ServerResponse>();
+    let refusals = 0;
+    const url = await listening((request, response) => {
+      // Holds back all that the first send gets in reply.
+      if (when === "before" && request.method === "POST" && open.size === 1) response.cork();
+      if (refusals === 0) return open.add(response) && routes(request, response);
+      if (--refusals === 0) refused.open();
+      response.writeHead(404).end();
+    });
+    const caller = agent({ name: "caller", run: async (ctx) => (await ctx.delegate(a2a(url), "go")).text });
+    const task = await (await started(caller)).send("go");
+    await working;
+    if (when === "after") await until(async () => (await task.get()).note === "Working");
+    refusals = 4;
+    for (const response of open) response.destroy();
+    await refused;
+    finish.open();
+    expect(await task.result()).toMatchObject({ state: "completed", text: "done" });
+  },
+);
