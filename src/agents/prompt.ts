@@ -7,8 +7,9 @@ import type { Prompt, PromptMessage } from "../engine/definitions.ts";
 import { type Completions, completerOf } from "./resource.ts";
 import { tool } from "./tool.ts";
 
-type Content = string | Part | Part[];
-type Rendered = Content | { role: "user" | "assistant"; content: Content }[];
+type Content = string | Part | (string | Part)[];
+type Messages = { role: "user" | "assistant"; content: Content }[];
+type Rendered = Content | Messages;
 
 export interface PromptOptions<S extends Schema> {
   name: string;
@@ -32,8 +33,12 @@ export function prompt<const S extends Schema = { type: "object" }>(options: Pro
     effect: "read",
     async run(args, ctx) {
       const rendered = await run(args, ctx);
-      const isList = Array.isArray(rendered) && rendered.every((item) => "role" in item);
-      const list = isList ? rendered : [{ role: "user" as const, content: rendered }];
+      const isList = Array.isArray(rendered) && rendered.every((item) => isObject(item) && "role" in item);
+      const list = isList ? (rendered as Messages) : [{ role: "user" as const, content: rendered }];
+      ensure(
+        list.every(({ role }) => role === "user" || role === "assistant"),
+        'A prompt\'s roles are "user" and "assistant"',
+      );
       const messages: PromptMessage[] = list.map(({ role, content }) => ({
         role,
         parts: toParts(content, "The prompt"),
@@ -43,7 +48,9 @@ export function prompt<const S extends Schema = { type: "object" }>(options: Pro
   });
   const { properties, required } = renderer.inputSchema;
   const fields = Object.entries(isObject(properties) ? (properties as Record<string, JsonObject>) : {});
-  const choices = fields.filter(([, field]) => Array.isArray(field.enum)).map(([key, field]) => [key, field.enum]);
+  const choices = fields
+    .filter(([, field]) => Array.isArray(field.enum))
+    .map(([key, field]) => [key, (field.enum as unknown[]).filter((value) => typeof value === "string")]);
   return {
     kind: "prompt",
     name,

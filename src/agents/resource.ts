@@ -1,5 +1,6 @@
 import type { Context } from "../core/context.ts";
 import { checkOptions, ensure } from "../core/options.ts";
+import { matcherFor } from "../core/uri-template.ts";
 import type { Completer, Resource, ResourceInfo } from "../engine/definitions.ts";
 import { tool } from "./tool.ts";
 
@@ -8,8 +9,14 @@ type Variables<Uri> = Uri extends `${string}{${infer Names}}${infer Rest}` ? Nam
 type NamesIn<Names> = Names extends `${"+" | "#" | "." | "/" | "?" | "&"}${infer Rest}`
   ? NamesIn<Rest>
   : Names extends `${infer First},${infer Rest}`
-    ? First | NamesIn<Rest>
-    : Names;
+    ? NamesIn<First> | NamesIn<Rest>
+    : Names extends `${infer Name}*`
+      ? Name
+      : Names;
+/** Those of the query may be absent. */
+type Values<Uri> = { uri: string } & (Uri extends `${infer Path}{?${infer Query}`
+  ? Record<Variables<Path>, string> & Partial<Record<Variables<`{${Query}`>, string>>
+  : Record<Variables<Uri>, string>);
 
 /** Suggestions for each argument: a list, which is narrowed to what has been typed, or a function. */
 export type Completions<Name extends string> = { [K in Name]?: readonly string[] | Completer };
@@ -25,7 +32,7 @@ export interface ResourceOptions<Uri extends string> {
   /** How long a client may keep what it read, in milliseconds. The default is 0. */
   ttl?: number;
   /** Returns text, bytes, a JSON value or parts, or nothing if there is no such resource. */
-  read(variables: Record<Variables<Uri>, string> & { uri: string }, ctx: Context): unknown;
+  read(variables: Values<Uri>, ctx: Context): unknown;
   /** For a template: the resources of it that are worth listing. */
   list?(caller: Pick<Context, "user">): ResourceInfo[] | Promise<ResourceInfo[]>;
   complete?: Completions<Variables<Uri>>;
@@ -53,13 +60,14 @@ export function resource<const Uri extends string>(options: ResourceOptions<Uri>
     typeof uri === "string" && /^[a-z][a-z\d+.-]*:/i.test(uri),
     `A resource needs a URI with a scheme, not "${uri}"`,
   );
+  matcherFor(uri);
   ensure(typeof read === "function", `Resource "${uri}" needs a "read" function`);
   ensure(Number.isInteger(ttl) && ttl >= 0, `The ttl of resource "${uri}" must be a whole number of milliseconds`);
   const reader = tool({
     name: "read",
     effect: "read",
     async run({ uri: wanted, variables }: { uri?: string; variables?: object }, ctx) {
-      const value = await read({ ...variables, uri: wanted } as never, ctx);
+      const value = await read({ uri: wanted, ...variables } as never, ctx);
       return value instanceof Uint8Array
         ? { type: "file", base64: Buffer.from(value).toString("base64") }
         : (value ?? undefined);

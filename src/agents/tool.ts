@@ -92,6 +92,7 @@ export function tool<const S extends Schema = typeof NO_INPUT, R = unknown>(
         outputSchema: output && jsonSchemaOf(output, "output"),
       }) as JsonObject;
     },
+    checkOutput: output && (async (value) => [await checkedOutput("The value", output, value)]),
     check: (args) => (input ? check(input, args) : { value: args }),
     needsApproval: approve
       ? (args, step) => approve === true || inside(step, (ctx) => approve(args as Infer<S>, ctx))
@@ -99,15 +100,15 @@ export function tool<const S extends Schema = typeof NO_INPUT, R = unknown>(
     async invoke(step, args) {
       await step.enter(effect);
       const value = await inside(step, (ctx) => run(args as Infer<S>, ctx));
-      if (output) return { parts: [await checkedOutput(name, output, value)], artifacts: [] };
+      if (output)
+        return { parts: [await checkedOutput(`Tool "${name}" ran, but its result`, output, value)], artifacts: [] };
       // What it gave to `ctx.artifact` belongs to the task already.
       return { parts: toParts(value, `Tool "${name}" ran, but its result`), artifacts: [] };
     },
   };
 }
 
-async function checkedOutput(name: string, schema: Schema, value: unknown): Promise<Part> {
-  const what = `Tool "${name}" ran, but its result`;
+async function checkedOutput(what: string, schema: Schema, value: unknown): Promise<Part> {
   const checked = await check(schema, value);
   if (checked.problem !== undefined) throw new Error(`${what} does not fit its output schema: ${checked.problem}`);
   return { type: "data", data: toJson(checked.value, what) ?? null };

@@ -86,7 +86,11 @@ function isPart(value: unknown): value is Part {
 export function toParts(value: unknown, what: string): Part[] {
   if (typeof value === "string") return [{ type: "text", text: value }];
   const items: unknown[] = Array.isArray(value) ? value : [value];
-  if (items.length > 0 && items.every(isPart)) return copyJson(items, what);
+  if (items.some(isPart) && items.every((item) => typeof item === "string" || isPart(item))) {
+    return items.map((item) =>
+      typeof item === "string" ? { type: "text", text: item } : copyJson(item as Part, what),
+    );
+  }
   const data = toJson(value, what);
   return data === undefined ? [] : [{ type: "data", data }];
 }

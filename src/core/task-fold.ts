@@ -13,6 +13,7 @@ export class TaskFold {
   questions: Question[] = [];
   reply: Reply | undefined;
   #phase: TaskState = "submitted";
+  #wrote = false;
   #parked: string | undefined;
   #note: string | undefined;
   #error: string | undefined;
@@ -62,7 +63,7 @@ export class TaskFold {
     }
     const history = this.#history.slice();
     // biome-ignore format: a spread here is several times slower
-    return { id, contextId, kind, name, user, parent, state, questions, note, error, code, artifacts, history, revision, createdAt, updatedAt };
+    return { id, contextId, kind, name, user, parent, state, questions, note, error, code, wrote: this.#wrote, artifacts, history, revision, createdAt, updatedAt };
   }
 
   hasMessage(id: string): boolean {
@@ -90,6 +91,10 @@ export class TaskFold {
       }
       case "log":
         return { type: "log", level: record.level, message: record.message, data: record.data };
+      case "entered":
+      case "linked":
+        this.#wrote = true;
+        return undefined;
       case "began":
         this.#phase = "working";
         break;

@@ -44,6 +44,8 @@ export interface Task extends Status {
   user?: User;
   /** The task that delegated it. */
   parent?: string;
+  /** Whether it has entered a write, or given work to a peer. */
+  wrote: boolean;
   artifacts: Artifact[];
   /** The request, then each pause and its answer. */
   history: Message[];

@@ -13,8 +13,8 @@ export function callStepName(tool: string): string {
 }
 
 /** What a call gave, when a person counts it as done. */
-export function outputFromAnswer(value: Json | undefined): Output {
-  return { parts: toParts(value, "The answer"), artifacts: [] };
+export async function outputFromAnswer(value: Json | undefined, tool?: Tool): Promise<Output> {
+  return { parts: (await tool?.checkOutput?.(value)) ?? toParts(value, "The answer"), artifacts: [] };
 }
 
 /** A call as a step. A name is looked up only if the call has to run, so replay needs no server. */
@@ -24,7 +24,10 @@ export function callSpec(tool: Tool | string, args: Json, byModel: boolean): Ste
     name: callStepName(name),
     input: args,
     label: `The call to ${name}`,
-    fromAnswer: outputFromAnswer,
+    fromAnswer(value, { run }) {
+      const own = typeof tool === "string" ? run.kit.tools.find((entry) => entry.name === name) : tool;
+      return outputFromAnswer(value, own?.kind === "tool" ? own : undefined);
+    },
     async body(step) {
       const found = typeof tool === "string" ? await step.run.program.find(step.run.kit, name, step.context) : tool;
       return found.kind === "tool" ? callTool(step, found, args, byModel) : callAgent(step, name, found, args);

@@ -124,7 +124,7 @@ export class StepContext implements Context {
         input: (typeof input === "string" ? input : parts) as Json,
         label: `The request to ${name}`,
         answerWithin: options?.answerWithin,
-        fromAnswer: outputFromAnswer,
+        fromAnswer: (value) => outputFromAnswer(value),
         async body(step) {
           const agent = typeof to === "string" ? await step.run.program.findAgent(step.run.kit, to) : to;
           return new Delegation(step, agent as Agent | RemoteAgent, options).run(parts);

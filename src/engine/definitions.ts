@@ -18,6 +18,8 @@ export interface Tool<Args = unknown, Data = unknown> extends Callable<Args, Dat
   /** Whether an MCP client that can take a task handle gets one at once, and whether any other is refused. */
   readonly task?: "optional" | "required";
   check(args: Json): Checked | Promise<Checked>;
+  /** Throws unless the value fits its output schema. Absent where it has none. */
+  checkOutput?(value: unknown): Promise<Part[]>;
   /** Absent where no call needs approval. */
   needsApproval?(args: unknown, step: Step, byModel: boolean): boolean | Promise<boolean>;
   /** Must call `step.enter` just before it has any effect. */

@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { setTimeout as delay } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import { HawserError, messageOf } from "../core/errors.ts";
@@ -66,6 +67,7 @@ export class Engine {
   readonly #residents: Residents;
   /** New tasks with a key, until they are stored. */
   readonly #creating = new TransientMap<string, Promise<unknown>>();
+  readonly #stopping = new AbortController();
   #poller: NodeJS.Timeout | undefined;
   #polling: Promise<void> | undefined;
   #closing: Promise<void> | undefined;
@@ -74,6 +76,7 @@ export class Engine {
     this.app = app;
     this.log = log;
     this.#store = store;
+    setMaxListeners(0, this.stopping);
     const host = {
       app,
       store,
@@ -97,11 +100,14 @@ export class Engine {
     return this.#closing !== undefined;
   }
 
+  /** Aborts when it starts to close. */
+  get stopping(): AbortSignal {
+    return this.#stopping.signal;
+  }
+
   /** Takes up unfinished tasks, and from then on keeps watching the store. Parked ones get one try at each start. */
   async resume(): Promise<void> {
-    const parked = await this.#store.list({ app: this.app, state: "parked", limit: Number.MAX_SAFE_INTEGER });
-    await this.#poll();
-    await Promise.all(parked.map(({ id }) => this.#wake(id)));
+    await Promise.all([this.wakeParked(), this.#poll()]);
     this.#poller = setInterval(() => {
       this.#polling ??= this.#poll().finally(() => {
         this.#polling = undefined;
@@ -183,6 +189,12 @@ export class Engine {
     if (this.#closing || run?.ended) return;
     if (run?.journal.volatile) run.end({ type: "ended", at: Date.now(), state: "canceled" });
     else this.cancel(id).catch(noop);
+  }
+
+  /** For when the code has changed. */
+  async wakeParked(): Promise<void> {
+    const parked = await this.#store.list({ app: this.app, state: "parked", limit: Number.MAX_SAFE_INTEGER });
+    await Promise.all(parked.map(({ id }) => this.#wake(id)));
   }
 
   /** Runs a task that is resting or parked. */
@@ -338,6 +350,7 @@ export class Engine {
   async #close(grace: number): Promise<void> {
     const { runs, feeds } = this.#residents;
     clearInterval(this.#poller);
+    this.#stopping.abort();
     for (const run of runs.values()) run.draining = true;
     await this.#polling;
     await this.#residents.settleClaims();

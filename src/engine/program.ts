@@ -5,7 +5,7 @@ import type { Logger } from "../core/log.ts";
 import { type DataPart, type Part, toParts } from "../core/parts.ts";
 import type { CreatedRecord, Link } from "../core/records.ts";
 import { RESULT_ID } from "../core/task.ts";
-import { callSpec } from "./calls.ts";
+import { callSpec, outputFromAnswer } from "./calls.ts";
 import type { Agent, Caller, Kit, Peer, RemoteAgent, Served, Tool, ToolsetHost } from "./definitions.ts";
 import type { Engine } from "./engine.ts";
 import { LocalPeer } from "./local-peer.ts";
@@ -51,6 +51,7 @@ export class Program {
     init.app.agents.forEach(register);
     this.#stopListening = init.app.onChange(() => {
       this.#tools = undefined;
+      engine.wakeParked().catch((error) => log("error", `Parked tasks cannot be read: ${messageOf(error)}`));
     });
   }
 
@@ -69,7 +70,7 @@ export class Program {
           for (const { id: _, ...artifact } of artifacts) step.output.artifact(artifact);
           finish(step, parts);
         },
-        fromAnswer: (value, step) => finish(step, toParts(value, "The answer")),
+        fromAnswer: async (value, step) => finish(step, (await outputFromAnswer(value, own)).parts),
       };
       return { kit: this.#init.app, spec };
     }

@@ -141,7 +141,8 @@ export class Run implements JournalOwner {
     if (this.stopped) return;
     const { error } = await new Step(this, undefined, "", target.spec).perform();
     if (this.stopped) return;
-    if (error && !this.journal.volatile) this.host.log("warning", `Task ${this.id} failed: ${error.message}`);
+    if (error && !this.journal.volatile && error.name !== "RefusedError")
+      this.host.log("warning", `Task ${this.id} failed: ${error.message}`);
     this.end({
       type: "ended",
       at: Date.now(),

@@ -22,8 +22,8 @@ export interface StepSpec<T> {
   answerWithin?: number;
   /** Entered again after a crash, and so must call `enter` before any effect. Gives JSON. */
   body(step: Step): T | Promise<T>;
-  /** Makes the step's value from what a person gave on counting it as done. */
-  fromAnswer?(value: Json | undefined, step: Step): T;
+  /** Makes the step's value from what a person gave on counting it as done. If it throws, they are asked again. */
+  fromAnswer?(value: Json | undefined, step: Step): T | Promise<T>;
 }
 
 /** A step while it runs. Tools and protocols are built from these primitives. */
@@ -93,7 +93,12 @@ export class Step {
 
   /** How often a person has said to run it again. */
   get retries(): number {
-    return this.entry?.asked.filter(({ slot, answer }) => answer && slot.startsWith("outcome:")).length ?? 0;
+    return (
+      this.entry?.asked.filter(
+        ({ slot, answer }) =>
+          slot.startsWith("outcome:") && (answer?.value as OutcomeAnswer | undefined)?.action === "retry",
+      ).length ?? 0
+    );
   }
 
   /** Asks for a step beneath this one. Its promise never settles if the task stops first. */
@@ -210,15 +215,8 @@ export class Step {
     for (let cause = ""; ; ) {
       const entry = this.entry;
       if (entry?.inDoubt) {
-        const slot = `outcome:${entry.attempts}`;
-        this.#withdrawAll(slot);
-        const answer = (await this.ask(slot, outcomeQuestion(this.#label))) as OutcomeAnswer;
-        if (answer.action === "done")
-          return this.#spec.fromAnswer ? this.#spec.fromAnswer(answer.value, this) : answer.value;
-        if (answer.action === "failed") {
-          if (typeof answer.value === "string" && answer.value) throw new Error(answer.value);
-          throw new Error(`${this.#label} was interrupted${cause}, and a person counted it as failed`);
-        }
+        const settled = await this.#askOutcome(entry.attempts, cause);
+        if (settled) return settled.value;
         this.#scope = undefined;
         this.#output = undefined;
       }
@@ -234,6 +232,27 @@ export class Step {
         this.writing = false;
         cause = ` (${error.message})`;
         if (!this.run.stopped) this.run.host.log("warning", `${this.#label} has an unknown outcome: ${error.message}`);
+      }
+    }
+  }
+
+  /** Gives nothing if the step is to run again. */
+  async #askOutcome(attempt: number, cause: string): Promise<{ value: unknown } | undefined> {
+    const { fromAnswer = (value) => value } = this.#spec;
+    this.#withdrawAll(`outcome:${attempt}:`);
+    for (let round = 0, hint = ""; ; round++) {
+      const { action, value } = (await this.ask(
+        `outcome:${attempt}:${round}`,
+        outcomeQuestion(hint + this.#label),
+      )) as OutcomeAnswer;
+      if (action === "retry") return undefined;
+      const reason = typeof value === "string" && value;
+      if (action === "failed")
+        throw new Error(reason || `${this.#label} was interrupted${cause}, and a person counted it as failed`);
+      try {
+        return { value: await fromAnswer(value, this) };
+      } catch (error) {
+        hint = `${messageOf(error)}. `;
       }
     }
   }
@@ -263,11 +282,13 @@ export class Step {
   }
 
   /** Withdraws the open questions of this step and those beneath it, as nothing waits for them any more. */
-  #withdrawAll(exceptSlot?: string): void {
+  #withdrawAll(except?: string): void {
     if (this.run.ledger.task.questions.length === 0) return;
     const stale = this.run.ledger
       .openQuestions()
-      .filter(({ step, slot }) => (step === this.key ? slot !== exceptSlot : step.startsWith(`${this.key}/`)));
+      .filter(({ step, slot }) =>
+        step === this.key ? !(except && slot.startsWith(except)) : step.startsWith(`${this.key}/`),
+      );
     this.withdraw(stale);
   }
 

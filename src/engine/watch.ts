@@ -5,6 +5,10 @@ import type { Task, TaskEvent, TaskState } from "../core/task.ts";
 const MERGE_TEXT_AT = 256;
 const DROP_NOTES_AT = 1024;
 
+function isChatter(event: TaskEvent): boolean {
+  return event.type === "progress" || (event.type === "log" && ["debug", "info", "notice"].includes(event.level));
+}
+
 /** A snapshot of a task and then its events, with no gap or repeat, up to the first state that `until` accepts. */
 export class Watch implements AsyncIterableIterator<TaskEvent> {
   readonly task: Task;
@@ -68,7 +72,7 @@ export class Watch implements AsyncIterableIterator<TaskEvent> {
     const last = this.#queue.at(-1);
     if (backlog >= MERGE_TEXT_AT && event.type === "text" && last?.type === "text") {
       this.#queue[this.#queue.length - 1] = event.replace ? event : { ...last, text: last.text + event.text };
-    } else if (backlog < DROP_NOTES_AT || (event.type !== "progress" && event.type !== "log")) this.#queue.push(event);
+    } else if (backlog < DROP_NOTES_AT || !isChatter(event)) this.#queue.push(event);
     this.#notify();
   }
 

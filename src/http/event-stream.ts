@@ -4,6 +4,7 @@ import type { Exchange } from "./exchange.ts";
 /** A response of server-sent events. */
 export class EventStream {
   readonly #response: ServerResponse;
+  #caughtUp: Promise<void> | undefined;
 
   constructor({ response, keepAlive }: Exchange) {
     this.#response = response;
@@ -26,13 +27,15 @@ export class EventStream {
   send(json: string): Promise<void> | undefined {
     const response = this.#response;
     if (response.destroyed || response.writableEnded || response.write(`data: ${json}\n\n`)) return undefined;
-    return new Promise((resolve) => {
+    this.#caughtUp ??= new Promise((resolve) => {
       const done = () => {
         response.off("drain", done).off("close", done);
+        this.#caughtUp = undefined;
         resolve();
       };
       response.on("drain", done).on("close", done);
     });
+    return this.#caughtUp;
   }
 
   end(json?: string): void {

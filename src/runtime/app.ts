@@ -95,6 +95,10 @@ function checked<Lists extends Pick<Served, "agents" | ListName>>(name: string, 
   checkKit(what, lists);
   const own = lists.agents.every(({ kind }) => kind === "agent");
   ensure(own, `${what} can serve only its own agents. To front a remote one, delegate to it from one of them.`);
+  for (const entry of lists.tools) {
+    const fits = entry.kind === "toolset" || entry.inputSchema.type === "object";
+    ensure(fits, `${what} cannot serve tool "${entry.name}", whose input is not an object`);
+  }
   for (const kind of ["resource", "prompt"] as const) {
     const entries: readonly (Resource | Prompt)[] = lists[LIST_OF[kind]];
     const fit = Array.isArray(entries) && entries.every((entry) => entry?.kind === kind);

@@ -61,7 +61,7 @@ describe.each(["HTTP", "stdio"].flatMap((over) => ERAS.map((era) => ({ over, era
       await expect(client.callTool({ name: "wait" }, { signal: abort.signal, onprogress })).rejects.toThrow();
       expect(progress).toEqual([
         { progress: 1, total: 3, message: "One" },
-        { progress: 2, message: "Two" },
+        { progress: 1 + 1e-12, message: "Two" },
       ]);
       expect(await until(effects)).toBe("aborted");
     });

@@ -16,6 +16,8 @@ export function toToolResult(artifacts: readonly Artifact[], revision: string): 
         revision >= (isObject(part.data) ? SINCE.structuredObjects : SINCE.structuredValues)
       ) {
         result.structuredContent = part.data;
+        // Text that came with the data already says it, as a fronted server's does.
+        if (parts.some(({ type }) => type === "text")) continue;
       }
       const block = toBlock(part, revision);
       if (id !== RESULT_ID && id !== REPLY_ID) block.annotations = { audience: ["user", "assistant"] };

@@ -40,13 +40,19 @@ function toField(field: JsonObject, revision: string): JsonObject {
   const only = (keep: (key: string) => boolean) =>
     Object.fromEntries(Object.entries(field).filter(([key]) => keep(key)));
   if (isPrimitive(field)) {
-    return only(
-      (key) =>
-        KEYWORDS.includes(key) ||
-        ((key === "enum" || key === "oneOf") && isChoices(field, key)) ||
-        (key === "enumNames" && isChoices(field, "enum")) ||
-        (key === "format" && FORMATS.includes(field.format as string)),
-    );
+    if (typeof field.const === "string") return { ...only((key) => KEYWORDS.includes(key)), enum: [field.const] };
+    const shown = (key: string) =>
+      KEYWORDS.includes(key) ||
+      ((key === "enum" || key === "oneOf") && isChoices(field, key)) ||
+      (key === "enumNames" && isChoices(field, "enum")) ||
+      (key === "format" && FORMATS.includes(field.format as string));
+    // A known format says more to a person than the pattern that comes with it.
+    const hidden = only((key) => !shown(key) && !(key === "pattern" && "format" in field));
+    if (Object.keys(hidden).length === 0) return only(shown);
+    return {
+      ...only(shown),
+      description: `${field.description ?? "The value"}, which must fit ${JSON.stringify(hidden)}`,
+    };
   }
   if (field.type === "array" && revision >= SINCE.multipleChoice) {
     const items = field.items as JsonObject;

@@ -7,6 +7,8 @@ export const REVISIONS: readonly string[] = [STATELESS, ...HANDSHAKE_REVISIONS];
 /** The first revision with each feature. */
 export const SINCE = {
   audio: "2025-03-26",
+  forms: "2025-06-18",
+  urls: "2025-11-25",
   links: "2025-06-18",
   structuredObjects: "2025-06-18",
   multipleChoice: "2025-11-25",

@@ -1,12 +1,14 @@
 import { randomUUID } from "node:crypto";
-import { deferred } from "../../../core/promises.ts";
+import { deferred, noop } from "../../../core/promises.ts";
 import type { Question } from "../../../core/question.ts";
-import type { Task, User } from "../../../core/task.ts";
+import type { Status, Task, User } from "../../../core/task.ts";
 import type { Engine } from "../../../engine/engine.ts";
 import type { Watch } from "../../../engine/watch.ts";
 import type { RpcMessage } from "../../json-rpc.ts";
 import { type Channel, notification } from "./channel.ts";
 import { give, type InputRequest, takeReplies, type Untaken } from "./input-requests.ts";
+import type { Relay } from "./relay.ts";
+import { problemWith, stateFor, taskIdIn } from "./request-state.ts";
 
 /** Puts questions to older clients, as requests of our own. */
 export class Asker {
@@ -18,24 +20,30 @@ export class Asker {
     this.#engine = engine;
   }
 
-  /** A request's id names its question, so the response may come to another process than the one that asked. */
+  /** A request's id is signed and names its question, so the response may come to another process than the one that asked. */
   async receive(response: RpcMessage, user: User | undefined): Promise<void> {
     const id = String(response.id);
     const resolve = this.#awaited.get(id);
     if (resolve) return resolve(response);
-    const [taskId = "", questionId] = id.split("/", 2);
-    const task = await this.#engine.get(taskId, { user }).catch(() => undefined);
+    const [state = "", questionId] = id.split("/", 2);
+    const task = await this.#engine.get(taskIdIn(state), { user }).catch(() => undefined);
     const question = task?.questions.find((open) => open.id === questionId);
-    if (task && question) await this.#take(task, question, response);
+    if (task && question && !problemWith(state, task)) await this.#take(task, question, response);
   }
 
   /** Resolves when this client replies, someone else answers, or the watch is closed. */
-  async ask(watch: Watch, question: Question, request: InputRequest, channel: Channel): Promise<Untaken | undefined> {
-    const id = `${watch.task.id}/${question.id}/${randomUUID()}`;
+  async ask(
+    watch: Watch,
+    question: Question,
+    request: InputRequest,
+    { channel, relay }: { channel: Channel; relay: Relay },
+  ): Promise<Untaken | undefined> {
+    const id = `${stateFor(watch.task)}/${question.id}/${randomUUID()}`;
     const response = deferred<RpcMessage>();
     this.#awaited.set(id, response.resolve);
     try {
-      const closed = closedElsewhere(watch, question);
+      const lacks = ({ questions }: Status) => !questions.some((open) => open.id === question.id);
+      const closed = lacks(watch.task) ? undefined : relay.run(watch, lacks).then(noop);
       void channel.send(JSON.stringify({ jsonrpc: "2.0", id, ...request }));
       const first = await Promise.race([closed, response.promise]);
       if (first) return await this.#take(watch.task, question, first);
@@ -55,10 +63,4 @@ export class Asker {
     await give(this.#engine, id, question, null);
     return undefined;
   }
-}
-
-async function closedElsewhere(watch: Watch, { id }: Question): Promise<undefined> {
-  const lacks = (questions: Question[]) => !questions.some((open) => open.id === id);
-  if (lacks(watch.task.questions)) return;
-  for await (const event of watch) if (event.type === "status" && lacks(event.questions)) return;
 }

@@ -1,7 +1,6 @@
-import { unescape as decode } from "node:querystring";
-import { UriTemplate } from "@modelcontextprotocol/server";
 import { messageOf } from "../../../core/errors.ts";
 import type { Task } from "../../../core/task.ts";
+import { type Matcher, matcherFor } from "../../../core/uri-template.ts";
 import type { Agent, Caller, ListName, Prompt, Resource, Served, Tool } from "../../../engine/definitions.ts";
 import type { Engine } from "../../../engine/engine.ts";
 import type { Program } from "../../../engine/program.ts";
@@ -13,32 +12,32 @@ interface Entries {
   prompts: Prompt;
 }
 
-const templates = new WeakMap<Resource, UriTemplate>();
+const matchers = new WeakMap<Resource, Matcher>();
 
 export function isTemplate({ uri }: Resource): boolean {
-  return UriTemplate.isTemplate(uri);
+  return uri.includes("{");
 }
 
-/** The values of the template's variables in `uri`, if it fits. */
+/** The values of the template's variables in `uri`, if it fits. A fronted server's may be one that nothing fits. */
 export function variablesIn(resource: Resource, uri: string): Record<string, string> | undefined {
-  if (!isTemplate(resource)) return resource.uri === uri ? {} : undefined;
-  if (!templates.has(resource)) templates.set(resource, new UriTemplate(resource.uri));
-  const found = templates.get(resource)?.match(uri);
-  return found
-    ? Object.fromEntries(Object.entries(found).map(([name, value]) => [name, decode(`${value}`)]))
-    : undefined;
+  try {
+    if (!matchers.has(resource)) matchers.set(resource, matcherFor(resource.uri));
+  } catch {
+    matchers.set(resource, () => undefined);
+  }
+  return matchers.get(resource)?.(uri);
 }
 
 /** What an endpoint offers: the app's own, and then that of the servers which it fronts. */
 export class Catalogue {
   readonly served: Served;
-  readonly #engine: Engine;
+  readonly engine: Engine;
   readonly #program: Program;
   #byName: { from: Served["tools"]; tools: Map<string, Tool | Agent> } | undefined;
 
   constructor(engine: Engine, served: Served) {
     this.served = served;
-    this.#engine = engine;
+    this.engine = engine;
     this.#program = engine.program as Program;
   }
 
@@ -48,8 +47,7 @@ export class Catalogue {
 
   /** Whether a caller here could have started the task. */
   owns({ kind, name, parent }: Task): boolean {
-    const { agents, tools } = this.served;
-    return parent === undefined && (kind === "agent" ? agents.some((agent) => agent.name === name) : tools.length > 0);
+    return parent === undefined && (kind === "tool" || this.served.agents.some((agent) => agent.name === name));
   }
 
   /** Where two have one name, the first is the one that is served. */
@@ -110,7 +108,7 @@ export class Catalogue {
     try {
       return await this.#program.toolsets.find(this.served, name, caller);
     } catch (error) {
-      this.#engine.log("warning", messageOf(error));
+      this.engine.log("warning", messageOf(error));
       const down = this.served.tools.find((entry) => entry.kind === "toolset" && name.startsWith(entry.prefix));
       throw new RpcError(INTERNAL_ERROR, `The tools of "${down?.name}" are not available now`);
     }

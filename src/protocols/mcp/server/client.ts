@@ -2,8 +2,17 @@ import { randomUUID } from "node:crypto";
 import { isObject } from "../../../core/json.ts";
 import type { Question } from "../../../core/question.ts";
 import type { Offer } from "../../../core/sampling.ts";
+import { LOG_LEVELS, type LogLevel } from "../../../core/task.ts";
 import { INVALID_PARAMS, RpcError, type RpcMessage } from "../../json-rpc.ts";
-import { META, MISSING_CAPABILITY, REVISIONS, STATELESS, TASKS_EXTENSION, UNSUPPORTED_REVISION } from "../revisions.ts";
+import {
+  META,
+  MISSING_CAPABILITY,
+  REVISIONS,
+  SINCE,
+  STATELESS,
+  TASKS_EXTENSION,
+  UNSUPPORTED_REVISION,
+} from "../revisions.ts";
 
 type Params = Record<string, unknown>;
 
@@ -34,8 +43,8 @@ export function isAbility(name: unknown): name is Ability {
 export function clientWith(revision: string, { elicitation, sampling, roots, extensions }: Params): Client {
   const can: Ability[] = [];
   // A client that names no mode has forms.
-  if (isObject(elicitation) && (elicitation.form || !elicitation.url)) can.push("form");
-  if (isObject(elicitation) && elicitation.url) can.push("url");
+  if (revision >= SINCE.forms && isObject(elicitation) && (elicitation.form || !elicitation.url)) can.push("form");
+  if (revision >= SINCE.urls && isObject(elicitation) && elicitation.url) can.push("url");
   if (isObject(sampling)) can.push("sample");
   if (isObject(sampling) && sampling.tools) can.push("sample-tools");
   if (isObject(roots)) can.push("roots");
@@ -66,9 +75,15 @@ export function revisionIn({ params }: RpcMessage): unknown {
 }
 
 export function statelessClient(params: Params): Client {
-  const { [META.revision]: revision, [META.capabilities]: capabilities } = params._meta as Params;
+  const {
+    [META.revision]: revision,
+    [META.capabilities]: capabilities,
+    [META.logLevel]: level,
+  } = params._meta as Params;
   if (typeof revision === "string" && revision !== STATELESS) throw unsupportedRevision(revision);
   if (revision !== STATELESS || !isObject(capabilities)) throw missingEnvelope();
+  if (level !== undefined && !LOG_LEVELS.includes(level as LogLevel))
+    throw new RpcError(INVALID_PARAMS, `The log level must be one of: ${LOG_LEVELS.join(", ")}`);
   return clientWith(revision, capabilities);
 }
 

@@ -87,7 +87,7 @@ export async function follow(call: Call, first: Watch, how: Following): Promise<
     }
     const request = requestFor(question, client.revision, untaken?.problems.get(question.id));
     if (related) request.params._meta = { ...(request.params._meta as object), ...related };
-    untaken = await call.asker.ask(hold(await engine.watch(id, isFinal)), question, request, channel);
+    untaken = await call.asker.ask(hold(await engine.watch(id, isFinal)), question, request, { channel, relay });
     misfits = untaken?.problems.has(question.id) ? misfits + 1 : 0;
   }
 }

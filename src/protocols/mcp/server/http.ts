@@ -111,6 +111,8 @@ export function mcpOverHttp(engine: Engine, served: Served): (exchange: Exchange
     if (method !== "POST") throw new HttpError(405, "Use POST", { allow: "POST" });
     const body = await readJson(exchange);
     const post = new Post(exchange);
+    // Each request of a batch listens for the connection's end.
+    if (Array.isArray(body)) exchange.response.setMaxListeners(0);
     const quiet = setTimeout(
       () => headers.accept?.includes("text/event-stream") && post.open().keepAlive(),
       exchange.keepAlive,

@@ -10,6 +10,25 @@ import { type Channel, notification, type Settings } from "./channel.ts";
 type Change = { list: ListName; uri?: undefined } | { uri: string };
 type Listener = (change: Change) => unknown;
 
+const MAX_SUBSCRIPTIONS = 1000;
+
+/** While a reader is behind, each change waits once, however often it happens. */
+function merging(send: Channel["send"]): (json: string) => void {
+  const waiting = new Set<string>();
+  let behind: Promise<void> | undefined;
+  function tell(json: string): void {
+    if (behind) waiting.add(json);
+    else behind = send(json)?.then(catchUp);
+  }
+  function catchUp(): void {
+    const all = [...waiting];
+    waiting.clear();
+    behind = undefined;
+    all.forEach(tell);
+  }
+  return tell;
+}
+
 function notify(change: Change, _meta?: object): string {
   if (change.uri !== undefined) return notification("notifications/resources/updated", { uri: change.uri, _meta });
   return notification(`notifications/${change.list}/list_changed`, _meta && { _meta });
@@ -33,17 +52,20 @@ export class Listeners {
   }
 
   /** An older client hears of every list, and of the resources in its settings. Gives the function that ends it. */
-  forSession(settings: Settings, send: (json: string) => unknown): () => void {
+  forSession(settings: Settings, send: Channel["send"]): () => void {
+    const tell = merging(send);
     return this.#add(async (change) => {
-      if (change.uri === undefined || (await settings.get(subscriptionTo(change.uri)))) send(notify(change));
+      if (change.uri === undefined || (await settings.get(subscriptionTo(change.uri)))) tell(notify(change));
     });
   }
 
-  /** `subscriptions/listen`, which goes on until its caller stops. */
-  async listen(id: RpcId, filter: unknown, channel: Channel): Promise<undefined> {
+  /** `subscriptions/listen`, which goes on until its caller stops or the server does. */
+  async listen(id: RpcId, filter: unknown, channel: Channel): Promise<string | undefined> {
     if (!isObject(filter)) throw new RpcError(INVALID_PARAMS, '"notifications" must be an object');
     const lists = ["tools", "prompts", "resources"].filter((list) => filter[`${list}ListChanged`] === true);
     const wanted: unknown[] = Array.isArray(filter.resourceSubscriptions) ? filter.resourceSubscriptions : [];
+    if (wanted.length > MAX_SUBSCRIPTIONS)
+      throw new RpcError(INVALID_PARAMS, `One request may subscribe to ${MAX_SUBSCRIPTIONS} resources`);
     const { resources } = this.#served;
     const uris = new Set(
       wanted.filter((uri) => typeof uri === "string" && resources.some((one) => variablesIn(one, uri))),
@@ -55,14 +77,21 @@ export class Listeners {
     const _meta = { [META.subscription]: id };
     void channel.send(notification("notifications/subscriptions/acknowledged", { notifications, _meta }));
 
+    const tell = merging(channel.send);
     const stopped = deferred();
+    const { stopping } = this.#engine;
+    const end = () => stopped.resolve();
+    stopping.addEventListener("abort", end);
     channel.onStop = stopped.resolve;
     const remove = this.#add((change) => {
-      if (change.uri === undefined ? lists.includes(change.list) : uris.has(change.uri))
-        void channel.send(notify(change, _meta));
+      if (change.uri === undefined ? lists.includes(change.list) : uris.has(change.uri)) tell(notify(change, _meta));
     });
     if (!channel.stopped) await stopped.promise;
     remove();
+    stopping.removeEventListener("abort", end);
+    if (channel.stopped) return undefined;
+    void channel.send(notification("notifications/cancelled", { requestId: id, _meta }));
+    return JSON.stringify({ resultType: "complete", _meta });
   }
 
   #add(listener: Listener): () => void {

@@ -1,4 +1,5 @@
 import type { Effect } from "../../../core/context.ts";
+import { messageOf } from "../../../core/errors.ts";
 import { isObject } from "../../../core/json.ts";
 import type { Agent, Caller, Prompt, ResourceInfo, Served, Tool } from "../../../engine/definitions.ts";
 import { INVALID_PARAMS, RpcError } from "../../json-rpc.ts";
@@ -88,7 +89,12 @@ export class Lists {
     }
     const listed = resources.map(async (resource) => {
       if (!isTemplate(resource)) return [resource];
-      return ((await resource.list?.(caller)) ?? []).map((one) => ({ mediaType: resource.mediaType, ...one }));
+      try {
+        return ((await resource.list?.(caller)) ?? []).map((one) => ({ mediaType: resource.mediaType, ...one }));
+      } catch (error) {
+        catalogue.engine.log("warning", `Going on without the list of "${resource.uri}": ${messageOf(error)}`);
+        return [];
+      }
     });
     return (await Promise.all(listed)).flat().map(describeResource);
   }

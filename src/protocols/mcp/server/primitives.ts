@@ -1,5 +1,6 @@
 import { specTypeSchemas } from "@modelcontextprotocol/server";
 import type { Task } from "../../../core/task.ts";
+import { MAX_URI } from "../../../core/uri-template.ts";
 import type { Tool } from "../../../engine/definitions.ts";
 import { INVALID_PARAMS, METHOD_NOT_FOUND, RpcError } from "../../json-rpc.ts";
 import { SINCE, STATELESS } from "../revisions.ts";
@@ -22,7 +23,6 @@ import { handleFor } from "./task-handles.ts";
 // Calling a tool, reading a resource, getting a prompt, and completing their arguments.
 
 const MAX_COMPLETIONS = 100;
-const MAX_URI = 8192;
 
 export async function callTool(call: Call, catalogue: Catalogue): Promise<Result | undefined> {
   const { channel, client, params } = call;
@@ -46,7 +46,9 @@ export async function callTool(call: Call, catalogue: Catalogue): Promise<Result
   const started = startCall(call, target, args, atOnce);
   if (typeof started === "string") return errorResult(started);
   const watch = await started;
-  if (!atOnce || params.requestState !== undefined)
+  // A repeat that joins a task under way must not be able to cancel it by losing its connection.
+  const joined = handles && watch.task.state === "working";
+  if (!(atOnce || joined) || params.requestState !== undefined)
     return follow(call, watch, { finish: (task) => toolResultOf(task, revision), handles });
   watch.close();
   return handleFor(watch.task, client);
@@ -89,10 +91,10 @@ export async function complete({ channel: { user }, params }: Call, catalogue: C
     ? catalogue.prompt(name, { user })
     : catalogue.resource(name, { user }));
   if (!target) throw new RpcError(INVALID_PARAMS, `There is no prompt or resource "${name.slice(0, 200)}"`);
-  const values = await target.complete(argument.name, argument.value, { user, args: context?.arguments ?? {} });
+  const values = (await target.complete(argument.name, argument.value, { user, args: context?.arguments ?? {} })) ?? [];
   return {
     completion: {
-      values: values.slice(0, MAX_COMPLETIONS),
+      values: values.slice(0, MAX_COMPLETIONS).map(String),
       total: values.length,
       hasMore: values.length > MAX_COMPLETIONS,
     },

@@ -110,3 +110,55 @@ test("a silent call outlasts a proxy that drops idle connections (field case 27)
   for (const text of kept) expect(text).toMatch(/^:$.*"late"/ms);
   expect(dropped).toEqual(["dropped", "dropped"]);
 });
+
+test("a response to a request that was never sent answers nothing", async () => {
+  const { a } = await replicas();
+  const session = await sessionAt(a);
+  const { result } = await rpc(`${a}/mcp`, "tools/call", { name: "asks" }, session);
+  const taskId = /tasks answer (\S+)/.exec(result.content[0].text)?.[1];
+  const body = { jsonrpc: "2.0", id: `${taskId}/q1`, result: { action: "accept", content: { answer: "Ada" } } };
+  await send(`${a}/mcp`, { body, headers: session });
+  expect((await rpc(`${a}/mcp`, "tasks/get", { taskId }, session)).result.statusMessage).toContain("Name?");
+});
+
+test("a listener that falls behind hears of a change once, and is told when the server stops", async () => {
+  const watched = resource({ uri: "app://watched", read: () => "" });
+  const server = await served(app({ name: "a", resources: [watched] }));
+  const _meta = {
+    "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+    "io.modelcontextprotocol/clientCapabilities": {},
+  };
+  const headers = { "mcp-protocol-version": "2026-07-28", "mcp-method": "subscriptions/listen" };
+  const stream = eventsOf(server.url, headers, "subscriptions/listen", {
+    _meta,
+    notifications: { resourceSubscriptions: ["app://watched"] },
+  });
+  await stream.next();
+  for (let count = 0; count < 100_000; count++) watched.changed();
+  await server.close();
+  const messages = [];
+  for await (const message of stream) messages.push(message);
+  expect(messages.length).toBeLessThan(5000);
+  expect(messages.slice(-2)).toMatchObject([
+    { method: "notifications/cancelled" },
+    { result: { resultType: "complete" } },
+  ]);
+});
+
+test("progress keeps the numbers that code gave, and an error is not lost in a flood of logs", async () => {
+  const busy = tool({
+    name: "busy",
+    run(_, ctx) {
+      for (const progress of [{ done: 0.1 }, "Halfway", { done: 0.5 }, { done: 2e10 }, "Nearly"])
+        ctx.progress(progress);
+      for (let count = 0; count < 3000; count++) ctx.log("noise", { level: "debug" });
+      ctx.log("broken", { level: "error" });
+    },
+  });
+  const body = { jsonrpc: "2.0", id: 1, method: "tools/call", params: { name: "busy", _meta: { progressToken: 1 } } };
+  const { messages } = await send(`${(await served(app({ name: "a", tools: [busy] }))).url}/mcp`, { body });
+  const progress = messages.flatMap(({ params }) => params?.progress ?? []);
+  expect(progress).toEqual([0.1, expect.closeTo(0.1), 0.5, 2e10, expect.closeTo(2e10, 0)]);
+  expect(new Set(progress).size).toBe(5);
+  expect(messages.flatMap(({ params }) => params?.data ?? [])).toEqual(["broken"]);
+});

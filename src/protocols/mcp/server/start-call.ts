@@ -35,7 +35,7 @@ export function startCall(call: Call, target: Tool | Agent, args: Arguments, sto
     parts = [{ type: "text", text: message }];
     contextId = context || undefined;
   }
-  if (call.params.requestState !== undefined) return resume(call, name, parts);
+  if (call.params.requestState !== undefined) return resume(call, name, parts, contextId);
 
   const submission: Submission = {
     kind,
@@ -50,16 +50,28 @@ export function startCall(call: Call, target: Tool | Agent, args: Arguments, sto
     throw new RpcError(INVALID_PARAMS, `"${META.idempotencyKey}" must be a string of 1 to 256 characters`);
   }
   if (key !== undefined) submission.seed = JSON.stringify([user?.id, name, key]);
-  // A key can only guard against a repeat if the call is stored, and only a write needs that.
-  if (key !== undefined && (target.kind === "agent" || target.effect === "write")) {
-    return submitOnce(engine, submission, key, meta?.[META.retries]);
+  // A key can only guard against a repeat if the call is stored, and a read needs no guard.
+  if (key !== undefined && (target.kind === "agent" || target.effect !== "read")) {
+    return submitOnce(
+      engine,
+      submission,
+      key,
+      meta?.[META.retries],
+      target.kind === "tool" && target.effect === "idempotent",
+    );
   }
   submission.volatile = kind === "tool" && !stored;
   return engine.submit(submission);
 }
 
 /** A repeat joins the earlier try. If that one was cut short, a person's word to run it again starts another. */
-async function submitOnce(engine: Engine, submission: Submission, key: string, retried: unknown): Promise<Watch> {
+async function submitOnce(
+  engine: Engine,
+  submission: Submission,
+  key: string,
+  retried: unknown,
+  idempotent: boolean,
+): Promise<Watch> {
   const retries = Number.isInteger(retried) ? Math.min(Math.max(retried as number, 0), MAX_RETRIES) : 0;
   const keyOf = (attempt: number) => `mcp:${attempt}:${key}`;
   for (let attempt = retries; retries > 0 && attempt >= 0; attempt--) {
@@ -73,19 +85,29 @@ async function submitOnce(engine: Engine, submission: Submission, key: string, r
     await engine.cancel(id).catch(noop);
     break;
   }
-  return engine.submit({ ...submission, key: keyOf(retries) });
+  // An idempotent call that was cancelled before any write of its own is safe to start again unasked.
+  for (let attempt = retries; ; attempt++) {
+    const watch = await engine.submit({ ...submission, key: keyOf(attempt) });
+    if (!idempotent || watch.task.state !== "canceled" || watch.task.wrote || attempt >= MAX_RETRIES) return watch;
+  }
 }
 
 async function resume(
   { engine, channel: { user }, params: { requestState } }: Call,
   name: string,
   parts: Part[],
+  contextId: string | undefined,
 ): Promise<Watch> {
   const task = await engine.get(taskIdIn(requestState), { user, name }).catch((error) => {
     if (!(error instanceof HawserError && error.code === "not-found")) throw error;
   });
   const problem = task && problemWith(requestState as string, task);
-  if (!task || problem === "altered" || !isDeepStrictEqual(task.history[0]?.parts, copyJson(parts))) {
+  if (
+    !task ||
+    problem === "altered" ||
+    (contextId ?? task.contextId) !== task.contextId ||
+    !isDeepStrictEqual(task.history[0]?.parts, copyJson(parts))
+  ) {
     throw new RpcError(INVALID_PARAMS, "The requestState does not belong to this call");
   }
   if (problem) throw new RpcError(INVALID_PARAMS, `The requestState has expired. Task ${task.id} is ${task.state}.`);

@@ -1,11 +1,12 @@
 import { join } from "node:path";
-import { app, tool } from "hawser";
+import { app, tool, UnknownOutcomeError } from "hawser";
 import { afterEach, expect, test, vi } from "vitest";
-import { linesOf, tempProject } from "../../../../test/support/files.ts";
+import { z } from "zod";
+import { linesOf, tempProject, tempStore } from "../../../../test/support/files.ts";
 import { bearer, rpc, send } from "../../../../test/support/http.ts";
 import { eventsOf, sessionAt, statelessCaller } from "../../../../test/support/mcp-wire.ts";
 import { hawserServe, until } from "../../../../test/support/processes.ts";
-import { served } from "../../../../test/support/runtimes.ts";
+import { gate, served } from "../../../../test/support/runtimes.ts";
 
 const FORMS = { elicitation: {} };
 const TASKS = { ...FORMS, extensions: { "io.modelcontextprotocol/tasks": {} } };
@@ -13,7 +14,7 @@ const accept = (answer: string) => ({ action: "accept", content: { answer } });
 
 const APP = `
 import { appendFileSync } from "node:fs";
-import { app, tool } from "hawser";
+import { app, tool, UnknownOutcomeError } from "hawser";
 async function run(_, ctx) {
   await ctx.step("first", () => appendFileSync("writes", "first\\n"));
   return "Hello " + (await ctx.ask("Name?"));
@@ -113,4 +114,63 @@ test("an approval cannot be given before it has been shown", async () => {
   );
   const { result } = await call("tools/call", { name: "pay", inputResponses: { q1: { action: "accept" } } });
   expect([result.resultType, run.mock.calls]).toEqual(["input_required", []]);
+});
+
+test("a repeat of an idempotent tool does not repeat its steps, and joins it while it runs", async () => {
+  const [charge, finish] = [vi.fn(), gate()];
+  const order = tool({
+    name: "order",
+    effect: "idempotent",
+    run: (_, ctx) =>
+      ctx
+        .step("charge", () => void charge())
+        .then(() => finish)
+        .then(() => "ordered"),
+  });
+  const call = statelessCaller((await served(app({ name: "a", tools: [order] }))).url, TASKS);
+  const send = async () =>
+    (await call("tools/call", { name: "order", _meta: { "hawser/idempotencyKey": "k" } })).result;
+  const { taskId } = await send();
+  expect(await send()).toMatchObject({ resultType: "task", taskId });
+  finish.open();
+  expect((await until(async () => (await send()).content))[0].text).toBe("ordered");
+  expect(charge).toHaveBeenCalledTimes(1);
+});
+
+test("a write that is counted as done is asked about until its value fits the output schema", async () => {
+  const run = () => Promise.reject(new UnknownOutcomeError("timed out"));
+  const call = statelessCaller(
+    (await served(app({ name: "a", tools: [tool({ name: "t", output: z.object({ n: z.number() }), run })] }))).url,
+    FORMS,
+  );
+  const done = async (
+    { requestState, inputRequests }: { requestState: string; inputRequests: object },
+    value: string,
+  ) => {
+    const inputResponses = {
+      [Object.keys(inputRequests)[0] as string]: { action: "accept", content: { action: "done", value } },
+    };
+    return (await call("tools/call", { name: "t", requestState, inputResponses })).result;
+  };
+  const again = await done((await call("tools/call", { name: "t" })).result, '{"n":"x"}');
+  expect(again.inputRequests.q2.params.message).toMatch(/does not fit its output schema: n/);
+  expect((await done(again, '{"n":1}')).structuredContent).toEqual({ n: 1 });
+});
+
+test("a task goes on when its tool is added after a restart", async () => {
+  const store = tempStore();
+  const job = tool({
+    name: "job",
+    effect: "read",
+    task: "optional",
+    run: (_, ctx) => ctx.sleep(200).then(() => "done"),
+  });
+  const first = await served(app({ name: "a", tools: [job] }), { store });
+  const { taskId } = (await statelessCaller(first.url, TASKS)("tools/call", { name: "job" })).result;
+  await first.close();
+  const later = app({ name: "a" });
+  const call = statelessCaller((await served(later, { store })).url, TASKS);
+  await until(async () => (await call("tasks/get", { taskId })).result.statusMessage);
+  later.add(job);
+  expect((await until(async () => (await call("tasks/get", { taskId })).result.result)).content[0].text).toBe("done");
 });
