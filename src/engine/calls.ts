@@ -29,6 +29,10 @@ export function callSpec(tool: Tool | string, args: Json, byModel: boolean): Ste
       return outputFromAnswer(value, own?.kind === "tool" ? own : undefined);
     },
     async body(step) {
+      const link = step.run.ledger.links.get(step.key);
+      // A server that is down for now, or no longer lists the tool, may still have the call's task.
+      const rejoined = link?.toolset && (await step.run.program.toolsets.of(step.run.kit, link).rejoin?.(step, link));
+      if (rejoined) return rejoined;
       const found = typeof tool === "string" ? await step.run.program.find(step.run.kit, name, step.context) : tool;
       return found.kind === "tool" ? callTool(step, found, args, byModel) : callAgent(step, name, found, args);
     },

@@ -96,6 +96,8 @@ export interface OpenToolset {
   tools(caller: Caller): Promise<Tool[]>;
   resources?(caller: Caller): Promise<Resource[]>;
   prompts?(caller: Caller): Promise<Prompt[]>;
+  /** Follows the task of a link that the step recorded earlier. Gives nothing if the call has to be made again. */
+  rejoin?(step: Step, link: Link): Promise<Output | undefined>;
   /** Cancels the task of a link that one of its tools recorded. Resolves also when that is over or unknown. */
   cancel?(link: Link, caller: Caller): Promise<void>;
   close(): Promise<void>;

@@ -132,10 +132,8 @@ export class Program {
     const { created } = run.ledger.task;
     const kit = run.kit ?? this.target(created)?.kit;
     if (link.toolset) {
-      const toolset = kit?.tools.find((entry) => entry.kind === "toolset" && entry.name === peer);
-      if (toolset?.kind !== "toolset") throw new Error(`There is no server "${peer}" any more`);
       const { user, id: taskId, contextId } = created;
-      return this.toolsets.open(toolset).cancel?.(link, { user, taskId, contextId });
+      return this.toolsets.of(kit, link).cancel?.(link, { user, taskId, contextId });
     }
     if (address === undefined) return new LocalPeer(this.#engine, { name: peer, description: "" }, run).cancel(link);
     // The app's own definition comes first, as it has today's address and the credentials.

@@ -246,8 +246,8 @@ export class Run implements JournalOwner {
     );
     // A function that may do work of its own beside a sleep, as under a timeout, is let go only to wait for a person.
     const asking = this.ledger.task.questions.length > 0;
-    const idle =
-      this.undelivered === 0 && steps.every((step) => step.waiting && !step.writing && (asking || !step.ownWork));
+    const mayRest = (step: Step) => step.waiting && !step.writing && step.holds === 0 && (asking || !step.ownWork);
+    const idle = this.undelivered === 0 && steps.every(mayRest);
     if (idle) this.leave(wakeAt === Infinity ? undefined : wakeAt);
     else this.#idleTimer?.refresh();
   }

@@ -35,6 +35,8 @@ export class Step {
   wakeAt: (() => number) | undefined;
   /** Whether a write is under way, whose outcome would be unknown if the task left memory. */
   writing = false;
+  /** How many things it has under way that only this process can finish, such as a reply owed on a connection. */
+  holds = 0;
   /** Whether its body is user code, which may do more than wait for its children. */
   ownWork = false;
   outcome: Outcome | undefined;

@@ -1,5 +1,6 @@
 import { messageOf } from "../core/errors.ts";
 import type { Logger } from "../core/log.ts";
+import type { Link } from "../core/records.ts";
 import type {
   Caller,
   Kit,
@@ -48,6 +49,13 @@ export class Toolsets {
       this.#open.set(toolset, open);
     }
     return open;
+  }
+
+  /** The toolset whose server has the task of a link. */
+  of(kit: Kit | undefined, { peer }: Link): OpenToolset {
+    const toolset = kit?.tools.find((entry) => entry.kind === "toolset" && entry.name === peer);
+    if (toolset?.kind !== "toolset") throw new Error(`There is no server "${peer}" any more`);
+    return this.open(toolset);
   }
 
   /** A server that is down is left out with a warning, so that the rest can be used, unless it is required. */
