@@ -1,102 +1,245 @@
-import { Client, type Tool as ServerTool } from "@modelcontextprotocol/client";
+import type { ServerCapabilities } from "@modelcontextprotocol/client";
 import { causesOf, messageOf } from "../../../core/errors.ts";
-import type { Logger } from "../../../core/log.ts";
-import { noop } from "../../../core/promises.ts";
-import { VERSION } from "../../../core/version.ts";
-import { NotSentError } from "./errors.ts";
-import type { McpOptions } from "./mcp.ts";
-import { StdioTransport } from "./stdio-transport.ts";
+import { isObject, type JsonObject } from "../../../core/json.ts";
+import { atMost, deferred, noop } from "../../../core/promises.ts";
+import type { Root } from "../../../core/sampling.ts";
+import type { User } from "../../../core/task.ts";
+import type { ListName, ToolsetHost } from "../../../engine/definitions.ts";
+import { INVALID_REQUEST, METHOD_NOT_FOUND, RpcError } from "../../json-rpc.ts";
+import { META, STATELESS } from "../revisions.ts";
+import { backOff, pause } from "./back-off.ts";
+import { NotSentError, refusalIn } from "./errors.ts";
+import { Floor } from "./floor.ts";
+import { Lists } from "./lists.ts";
+import { type Agreement, initialize, negotiate } from "./negotiate.ts";
+import type { Settings } from "./options.ts";
+import { type Answerer, Rpc, type RpcOwner, type ServerRequest } from "./rpc.ts";
+import type { Transport } from "./transport.ts";
 
 /** How long an older stdio server may ignore `server/discover` before it is sent `initialize`. */
 const PROBE_MS = 3000;
-/** How long a list of tools is used, unless the server says sooner that it has changed. */
-const LIST_MS = 60_000;
+/** How long the first listing waits for the subscription that would tell of changes to it. */
+const SUBSCRIBE_MS = 1000;
+const LISTS: ListName[] = ["tools", "resources", "prompts"];
+const ACKNOWLEDGED = "notifications/subscriptions/acknowledged";
+
+/** Whom a connection is for. */
+export interface Identity {
+  user?: User;
+  headers: Record<string, string>;
+  roots?: Root[];
+}
+
+/** What a call that follows one of the server's tasks wants to hear of. */
+export interface TaskListener {
+  changed(): void;
+  answer: Answerer;
+}
 
 /** One connection to a server, from negotiation to its end. It is never reopened. */
-export class Connection {
-  closed = false;
+export class Connection implements RpcOwner {
+  /** Whether it takes no more work. */
+  spent = false;
   readonly ready: Promise<void>;
-  readonly #options: McpOptions;
-  readonly #startMs: number;
-  readonly #log: Logger;
-  #client!: Client;
-  #transport: { close(): Promise<void>; ended?: string } | undefined;
-  #list: { tools: Promise<ServerTool[]>; until: number } | undefined;
+  readonly identity: Identity;
+  readonly lists = new Lists(this);
+  rpc!: Rpc;
+  revision = "";
+  capabilities: ServerCapabilities = {};
+  /** Set for an older server, whose questions may not say which call they belong to. */
+  floor: Floor | undefined;
+  readonly #settings: Settings;
+  readonly #host: ToolsetHost;
+  readonly #tasks = new Map<unknown, TaskListener>();
+  readonly #closed = new AbortController();
+  #closing: Promise<void> | undefined;
+  #transport: (Transport & { lastWords?: string }) | undefined;
 
-  constructor(options: McpOptions, startMs: number, log: Logger) {
-    this.#options = options;
-    this.#startMs = startMs;
-    this.#log = log;
+  constructor(settings: Settings, identity: Identity, host: ToolsetHost) {
+    this.#settings = settings;
+    this.identity = identity;
+    this.#host = host;
     this.ready = this.#open();
   }
 
-  get client(): Client {
-    return this.#client;
+  get stateless(): boolean {
+    return this.revision === STATELESS;
   }
 
-  /** The same array until the list may have changed. */
-  tools(): Promise<ServerTool[]> {
-    if (!this.#list || Date.now() > this.#list.until) {
-      const listing = this.#client.listTools(undefined, { timeout: this.#startMs, cacheMode: "refresh" });
-      const tools = listing.then(({ tools }) => tools);
-      this.#list = { tools, until: Date.now() + LIST_MS };
-      tools.catch(() => {
-        this.#list = undefined;
-      });
+  offers(list: ListName): boolean {
+    return Boolean(this.capabilities[list]);
+  }
+
+  /** A request that the server should answer at once, with no question. */
+  async ask(method: string, params?: JsonObject): Promise<JsonObject> {
+    const { start } = this.#settings.timeouts;
+    const abort = new AbortController();
+    const timer = setTimeout(() => abort.abort(new Error(`no reply to ${method} in ${start} ms`)), start);
+    try {
+      return await this.rpc.request(method, params, { signal: abort.signal });
+    } finally {
+      clearTimeout(timer);
     }
-    return this.#list.tools;
+  }
+
+  /** Tells the listener of a task until the signal aborts. */
+  watchTask(taskId: string, listener: TaskListener, signal: AbortSignal): void {
+    this.#tasks.set(taskId, listener);
+    signal.addEventListener("abort", () => this.#tasks.get(taskId) === listener && this.#tasks.delete(taskId));
+    if (!this.stateless) return;
+    const options = { signal, onNotification: listener.changed };
+    // Polling goes on, so a server that will not notify costs only time.
+    this.rpc.request("subscriptions/listen", { notifications: { taskIds: [taskId] } }, options).catch(noop);
   }
 
   /** What went wrong, as a sentence that names the server. */
   describe(error: unknown): string {
     const told = causesOf(error).find((cause) => cause instanceof NotSentError)?.message;
-    return `MCP server "${this.#options.name}" ${this.#transport?.ended ?? told ?? `failed: ${messageOf(error)}`}`;
+    const ended = error instanceof RpcError ? undefined : this.#transport?.ended;
+    return `MCP server "${this.#settings.name}" ${ended ?? told ?? `failed: ${messageOf(error)}`}`;
   }
 
-  async close(): Promise<void> {
-    this.closed = true;
-    await this.#transport?.close();
+  close(): Promise<void> {
+    this.spent = true;
+    this.#closed.abort();
+    this.#closing ??= Promise.resolve(this.#transport?.close()).finally(() => this.rpc?.ended());
+    return this.#closing;
+  }
+
+  async answer(request: ServerRequest, signal: AbortSignal, own: Answerer | undefined): Promise<object> {
+    const { method, params } = request;
+    const { name, offered } = this.#settings;
+    if (method === "ping") return {};
+    if (method === "roots/list" && this.identity.roots) return { roots: this.identity.roots };
+    const wanted = { "elicitation/create": offered.elicitation, "sampling/createMessage": offered.sampling }[method];
+    if (!wanted) throw new RpcError(METHOD_NOT_FOUND, `This client does not offer ${method}`);
+    const related = isObject(params?._meta) ? params._meta[META.relatedTask] : undefined;
+    const answer = own ?? (isObject(related) ? this.#tasks.get(related.taskId)?.answer : this.floor?.answerer());
+    if (answer) return answer(request, signal);
+    this.#host.log("warning", `MCP server "${name}" sent ${method}, which was refused: it is not clear for which task`);
+    throw new RpcError(INVALID_REQUEST, "The client cannot tell which call this request belongs to. Call again.");
+  }
+
+  notified(method: string, params: JsonObject): void {
+    if (method === "notifications/tasks/status") this.#tasks.get(params.taskId)?.changed();
+    if (method === "notifications/message") {
+      this.#host.log("debug", `MCP server "${this.#settings.name}" logged: ${JSON.stringify(params.data)}`);
+    }
+    const list = LISTS.find((list) => method === `notifications/${list}/list_changed`);
+    if (!list) return;
+    this.lists.drop(list);
+    this.#host.changed(list);
+  }
+
+  interrupted(): void {
+    this.lists.drop();
+  }
+
+  ended(): void {
+    // An attempt that failed is followed by another.
+    if (!this.revision) return;
+    this.spent = true;
+    this.#closed.abort();
   }
 
   async #open(): Promise<void> {
-    const signal = AbortSignal.timeout(this.#startMs);
-    const giveUp = () => void this.close();
-    signal.addEventListener("abort", giveUp);
+    const { name, timeouts, offered } = this.#settings;
+    const late = deferred<never>();
+    const timer = setTimeout(() => {
+      late.reject(new NotSentError(`did not start within ${timeouts.start} ms${this.#transport?.lastWords ?? ""}`));
+    }, timeouts.start);
     try {
-      await this.#connect(true).catch((error) => {
-        // Some older servers exit on a request that they do not know.
-        if (this.closed || !this.#transport?.ended?.startsWith("exited")) throw error;
-        return this.#connect(false);
-      });
-      if (this.closed) throw new Error("it was closed while starting");
-      this.#client.onclose = () => {
-        this.closed = true;
-      };
+      Object.assign(this, await Promise.race([this.#agree(), late.promise]));
+      if (this.spent || this.#transport?.ended) throw new Error("it was closed while starting");
     } catch (cause) {
-      const late = `MCP server "${this.#options.name}" did not start within ${this.#startMs} ms`;
-      const message = signal.aborted ? late : this.describe(cause);
+      const message = this.describe(cause);
       await this.close().catch(noop);
       throw new NotSentError(message, { cause });
     } finally {
-      signal.removeEventListener("abort", giveUp);
+      clearTimeout(timer);
     }
+    this.#host.log("debug", `MCP server "${name}" speaks ${this.revision}`);
+    if (this.stateless) await this.#subscribe();
+    else if (offered.elicitation || offered.sampling)
+      this.floor = new Floor(!this.rpc.transport.streams, timeouts.idle);
   }
 
-  async #connect(negotiate: boolean): Promise<void> {
-    const options = this.#options;
-    const onStray = (line: string) => this.#log("info", `MCP server "${options.name}" printed: ${line}`);
-    const transport =
-      "url" in options
-        ? new (await import("./http-transport.ts")).HttpTransport(options)
-        : new StdioTransport(options, onStray);
-    if (this.closed) return;
-    this.#transport = transport;
-    const probe = "url" in options ? {} : { timeoutMs: Math.min(PROBE_MS, this.#startMs / 2) };
-    const versionNegotiation = negotiate ? { mode: "auto" as const, probe } : undefined;
-    this.#client = new Client({ name: "hawser", version: VERSION }, { versionNegotiation });
-    this.#client.setNotificationHandler("notifications/tools/list_changed", () => {
-      this.#list = undefined;
+  async #agree(): Promise<Agreement> {
+    const { server, offered, timeouts } = this.#settings;
+    if ("app" in server) {
+      const { memoryTransport } = await import("./memory-transport.ts");
+      const app = await this.#host.openApp(server.app);
+      return negotiate(
+        this.#over((rpc) => memoryTransport(app, this.identity.user, rpc)),
+        offered,
+      );
+    }
+    if ("url" in server) return this.#agreeOverHttp(new URL(server.url), server.transport);
+    const { StdioTransport } = await import("./stdio-transport.ts");
+    const launch = () => this.#over((rpc) => new StdioTransport(server, rpc, this.#host.log));
+    return negotiate(launch(), offered, Math.min(PROBE_MS, timeouts.start / 2)).catch((error) => {
+      // Some older servers exit on a request that they do not know.
+      if (!this.#transport?.ended?.startsWith("exited")) throw error;
+      return initialize(launch(), offered);
     });
-    await this.#client.connect(transport, { timeout: 2 ** 31 - 1 });
+  }
+
+  async #agreeOverHttp(url: URL, transport: "http" | "sse" | undefined): Promise<Agreement> {
+    const { offered } = this.#settings;
+    const { headers } = this.identity;
+    const overSse = async () => {
+      const { SseTransport } = await import("./sse-transport.ts");
+      return initialize(
+        this.#over((rpc) => new SseTransport(url, headers, rpc)),
+        offered,
+      );
+    };
+    if (transport === "sse") return overSse();
+    const { HttpTransport } = await import("./http-transport.ts");
+    const rpc = this.#over((rpc) => new HttpTransport(url, headers, rpc));
+    return negotiate(rpc, offered).catch((error) => {
+      if (transport || ![400, 404, 405].includes(refusalIn(error)?.status ?? 0)) throw error;
+      return overSse().catch(() => Promise.reject(error));
+    });
+  }
+
+  #over(make: (rpc: Rpc) => Transport): Rpc {
+    if (this.spent) throw new Error("it was closed while starting");
+    const rpc = new Rpc(this);
+    rpc.transport = make(rpc);
+    this.#transport = rpc.transport;
+    this.rpc = rpc;
+    return rpc;
+  }
+
+  /** Keeps a subscription to list changes open, for as long as the server takes one. */
+  async #subscribe(): Promise<void> {
+    const changing = LISTS.filter((list) => this.capabilities[list]?.listChanged);
+    if (changing.length === 0) return;
+    const notifications = Object.fromEntries(changing.map((list) => [`${list}ListChanged`, true]));
+    const { signal } = this.#closed;
+    const opened = deferred();
+    let failures = 0;
+    let since = 0;
+    const onNotification = (method: string) => {
+      if (method !== ACKNOWLEDGED) return;
+      if (since > 0) for (const list of changing) this.notified(`notifications/${list}/list_changed`, {});
+      since = Date.now();
+      opened.resolve();
+    };
+    const keepOpen = async () => {
+      while (!signal.aborted) {
+        const began = Date.now();
+        const listening = this.rpc.request("subscriptions/listen", { notifications }, { onNotification });
+        const refused = await listening.then(noop, refusalIn);
+        opened.resolve();
+        if (refused) return;
+        this.lists.drop();
+        failures = Date.now() - began > backOff(failures) ? 0 : failures + 1;
+        await pause(backOff(failures), signal);
+      }
+    };
+    void keepOpen();
+    await atMost(SUBSCRIBE_MS, opened.promise);
   }
 }

@@ -1,3 +1,6 @@
+import { UnknownOutcomeError } from "../../../core/errors.ts";
+import { RpcError } from "../../json-rpc.ts";
+
 /** The server surely did not act on the request. */
 export class NotSentError extends Error {
   override name = "NotSentError";
@@ -6,4 +9,12 @@ export class NotSentError extends Error {
 /** The server no longer knows this connection's session, and did not act on the request. */
 export class SessionExpiredError extends NotSentError {
   override name = "SessionExpiredError";
+}
+
+export class TimeoutError extends UnknownOutcomeError {}
+
+/** The server's own refusal, if that is what the error or its cause is. After any other, it may have acted. */
+export function refusalIn(error: unknown): RpcError | undefined {
+  const source = error instanceof RpcError ? error : (error as Error | undefined)?.cause;
+  return source instanceof RpcError && source.status < 500 ? source : undefined;
 }

@@ -16,6 +16,7 @@ type Reply = (body: object, status?: number) => void;
 async function bank(onCall: (response: ServerResponse, reply: Reply, id: unknown) => void, annotations?: object) {
   const heard: Heard[] = [];
   const url = await listening(async (request, response) => {
+    if (request.method !== "POST") return void response.writeHead(405).end();
     const message = (await json(request)) as Heard;
     const { id, method } = message;
     heard.push(message);

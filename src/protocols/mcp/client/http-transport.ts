@@ -1,111 +1,98 @@
-import {
-  type JSONRPCMessage,
-  SdkErrorCode,
-  SdkHttpError,
-  type Transport,
-  type TransportSendOptions,
-} from "@modelcontextprotocol/client";
-import { createParser } from "eventsource-parser";
-import type { Dispatcher } from "undici";
+import { setMaxListeners } from "node:events";
+import { messageOf } from "../../../core/errors.ts";
 import { isObject } from "../../../core/json.ts";
-import { atMost, noop } from "../../../core/promises.ts";
-import { dispatcher, networkReason, neverConnected } from "../../../http/outgoing.ts";
-import { shownUrl } from "../../../http/urls.ts";
-import type { RpcMessage } from "../../json-rpc.ts";
+import { atMost, deferred, noop } from "../../../core/promises.ts";
+import type { RpcId, RpcMessage } from "../../json-rpc.ts";
 import { parseLine } from "../lines.ts";
 import { encodeHeader, headerName, META } from "../revisions.ts";
-import { NotSentError, SessionExpiredError } from "./errors.ts";
-import type { HttpServer } from "./mcp.ts";
+import { backOff, pause } from "./back-off.ts";
+import { SessionExpiredError } from "./errors.ts";
+import { failureOf, isEventStream, type Response, readEvents, request } from "./http-requests.ts";
+import type { Inbox, SendOptions, Transport } from "./transport.ts";
 
-const MAX_REDIRECTS = 3;
 /** How long a stream may stay open after its response. One that ends by itself leaves a connection to use again. */
 const LINGER_MS = 250;
+/** How long to wait for the GET stream's headers, which some servers hold back until they have an event. */
+const LISTEN_MS = 250;
+const MAX_RESUME_FAILURES = 3;
+const MIN_RETRY_MS = 10;
 
-type Body = Dispatcher.ResponseData["body"];
+/** Where a stream has got to. `of` is the request that it answers, and the GET stream has none. */
+interface Stream {
+  of?: RpcId;
+  lastId?: string;
+  retry?: number;
+}
 
-/** Streamable HTTP. `send` rejects if a request's stream ends without its response, which the SDK would wait out. */
+/** Streamable HTTP. `send` rejects if a request's stream ends without its response, and cannot be resumed. */
 export class HttpTransport implements Transport {
-  readonly hasPerRequestStream = true;
-  onclose?: () => void;
-  onmessage?: (message: JSONRPCMessage) => void;
-  sessionId?: string;
+  readonly streams = true;
   readonly #url: URL;
   readonly #headers: Record<string, string>;
-  /** Ends each request in flight, by id. */
-  readonly #requests = new Map<unknown, AbortController>();
+  readonly #inbox: Inbox;
+  readonly #closed = new AbortController();
+  /** The requests that await a response, each with what to do when it comes, which may be on any stream. */
+  readonly #unanswered = new Map<unknown, () => void>();
+  #session: string | undefined;
   #revision: string | undefined;
 
-  constructor({ url, headers = {} }: HttpServer) {
-    this.#url = new URL(url);
-    this.#headers = Object.fromEntries(Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value]));
+  constructor(url: URL, headers: Record<string, string>, inbox: Inbox) {
+    this.#url = url;
+    this.#headers = headers;
+    this.#inbox = inbox;
+    setMaxListeners(0, this.#closed.signal);
   }
 
-  async start(): Promise<void> {}
-
-  setProtocolVersion(revision: string): void {
+  agree(revision: string): void {
     this.#revision = revision;
   }
 
-  async send(sent: JSONRPCMessage, options?: TransportSendOptions): Promise<void> {
-    const message = sent as RpcMessage;
-    const isRequest = message.method !== undefined && message.id !== undefined;
+  async send(message: RpcMessage, options: SendOptions = {}): Promise<void> {
+    const id = message.method === undefined ? undefined : message.id;
     const abort = new AbortController();
-    options?.requestSignal?.addEventListener("abort", () => abort.abort());
-    this.#requests.set(isRequest ? message.id : abort, abort);
-    try {
-      const headers = { ...this.#headersFor(message), ...options?.headers };
-      const response = await this.#request({
-        method: "POST",
-        headers,
-        body: JSON.stringify(message),
-        signal: abort.signal,
+    const drop = () => abort.abort();
+    let lingering: NodeJS.Timeout | undefined;
+    this.#closed.signal.addEventListener("abort", drop);
+    options.signal?.addEventListener("abort", drop);
+    if (id !== undefined) {
+      this.#unanswered.set(id, () => {
+        lingering = setTimeout(drop, LINGER_MS);
       });
-      await this.#read(message, isRequest, response);
-    } catch (cause) {
-      if (!neverConnected(cause)) throw cause;
-      throw new NotSentError(`cannot be reached at ${shownUrl(this.#url)}: ${networkReason(cause)}`, { cause });
-    } finally {
-      this.#requests.delete(isRequest ? message.id : abort);
-      if (message.method === "notifications/cancelled") this.#requests.get(message.params?.requestId)?.abort();
     }
+    try {
+      const { signal } = abort;
+      const headers = { ...this.#headersFor(message), ...options.headers };
+      const response = await request(this.#url, { method: "POST", headers, body: JSON.stringify(message), signal });
+      if (response.statusCode >= 300) throw await this.#failure(response);
+      if (message.method === "initialize") this.#session = response.headers["mcp-session-id"] as string | undefined;
+      if (id === undefined) return await response.body.dump();
+      if (isEventStream(response)) await this.#follow(response, { of: id }, signal);
+      else this.#deliver(await response.body.text(), id);
+      if (this.#unanswered.has(id)) throw new Error("its reply ended without a response");
+    } finally {
+      clearTimeout(lingering);
+      this.#unanswered.delete(id);
+      this.#closed.signal.removeEventListener("abort", drop);
+      options.signal?.removeEventListener("abort", drop);
+    }
+  }
+
+  listen(): Promise<void> {
+    const opened = deferred();
+    void this.#keepListening(opened.resolve);
+    return atMost(LISTEN_MS, opened.promise);
   }
 
   async close(): Promise<void> {
-    for (const abort of this.#requests.values()) abort.abort();
-    if (this.sessionId !== undefined) {
-      const ending = this.#request({
-        method: "DELETE",
-        headers: this.#headersFor({ jsonrpc: "2.0" }),
-        signal: AbortSignal.timeout(1000),
-      });
-      this.sessionId = undefined;
-      await atMost(
-        1000,
-        ending.then(({ body }) => body.dump(), noop),
-      );
-    }
-    this.onclose?.();
+    this.#closed.abort();
+    if (this.#session === undefined) return;
+    const headers = this.#headersFor();
+    this.#session = undefined;
+    const ending = request(this.#url, { method: "DELETE", headers, signal: AbortSignal.timeout(1000) });
+    await ending.then(({ body }) => body.dump()).catch(noop);
   }
 
-  /** Follows a redirect only if it keeps the method, and the origin that the headers are meant for. */
-  async #request(options: Omit<Dispatcher.RequestOptions, "origin" | "path">): Promise<Dispatcher.ResponseData> {
-    for (let url = this.#url, hops = 0; ; hops++) {
-      const response = await dispatcher.request({ origin: url.origin, path: url.pathname + url.search, ...options });
-      const {
-        statusCode: status,
-        headers: { location },
-      } = response;
-      const redirects = status >= 300 && status < 400 && typeof location === "string";
-      if (!redirects || !URL.canParse(location, url.href)) return response;
-      await response.body.dump();
-      url = new URL(location, url);
-      if ((status !== 307 && status !== 308) || url.origin !== this.#url.origin || hops === MAX_REDIRECTS) {
-        throw new NotSentError(`redirects to ${shownUrl(url)} with HTTP ${status}, which is not followed`);
-      }
-    }
-  }
-
-  #headersFor({ method, params }: RpcMessage): Record<string, string> {
+  #headersFor({ method, params }: Partial<RpcMessage> = {}): Record<string, string> {
     const headers: Record<string, string> = {
       ...this.#headers,
       "content-type": "application/json",
@@ -114,7 +101,7 @@ export class HttpTransport implements Transport {
     const stateless = isObject(params?._meta) ? (params._meta[META.revision] as string | undefined) : undefined;
     const revision = stateless ?? this.#revision;
     if (revision) headers["mcp-protocol-version"] = revision;
-    if (this.sessionId !== undefined) headers["mcp-session-id"] = this.sessionId;
+    if (this.#session !== undefined) headers["mcp-session-id"] = this.#session;
     if (stateless && method) {
       headers["mcp-method"] = method;
       const name = headerName(method, params);
@@ -123,45 +110,82 @@ export class HttpTransport implements Transport {
     return headers;
   }
 
-  async #read(message: RpcMessage, isRequest: boolean, response: Dispatcher.ResponseData): Promise<void> {
-    const { statusCode: status, headers, body } = response;
-    if (status >= 300) {
-      const text = await body.text();
-      if (status === 404 && this.sessionId !== undefined) throw new SessionExpiredError("has ended the session");
-      throw new SdkHttpError(SdkErrorCode.ClientHttpNotImplemented, `answered HTTP ${status}: ${text.slice(0, 300)}`, {
-        status,
-        text,
-      });
-    }
-    if (message.method === "initialize") this.sessionId = headers["mcp-session-id"] as string | undefined;
-    if (!isRequest) return body.dump();
-    const streamed = String(headers["content-type"]).startsWith("text/event-stream");
-    const answered = streamed ? await this.#readEvents(body, message.id) : this.#deliver(await body.text(), message.id);
-    if (!answered) throw new Error("its reply ended without a response");
+  async #failure(response: Response): Promise<Error> {
+    const failure = await failureOf(response);
+    // The specification says 404. Servers that follow the official SDK's examples say 400.
+    const unknown = failure.status === 404 || (failure.status === 400 && /session.?id/i.test(failure.message));
+    return unknown && this.#session !== undefined ? new SessionExpiredError("has ended the session") : failure;
   }
 
-  async #readEvents(body: Body, id: unknown): Promise<boolean> {
-    let answered: NodeJS.Timeout | undefined;
-    const parser = createParser({
-      onEvent: ({ event = "message", data }) => {
-        if (event === "message" && this.#deliver(data, id)) answered ??= setTimeout(() => body.destroy(), LINGER_MS);
+  /** Reads a request's stream, and resumes it for as long as an older server keeps closing it. */
+  async #follow(first: Response, stream: Stream, signal: AbortSignal): Promise<void> {
+    const waiting = () => this.#unanswered.has(stream.of) && !signal.aborted;
+    const resumable = () => this.#revision !== undefined && stream.lastId !== undefined;
+    await this.#read(first, stream).catch((error) => {
+      if (waiting() && !resumable()) throw error;
+    });
+    for (let failures = 0; waiting() && resumable(); ) {
+      await pause(stream.retry ?? backOff(failures), signal);
+      if (!waiting()) return;
+      try {
+        const response = await this.#get(stream, signal);
+        if (!isEventStream(response)) throw await failureOf(response);
+        failures = 0;
+        await this.#read(response, stream).catch(noop);
+      } catch (error) {
+        // The request itself did arrive, so this must not pass for a refusal.
+        if (++failures === MAX_RESUME_FAILURES) throw new Error(`its reply could not be resumed: ${messageOf(error)}`);
+      }
+    }
+  }
+
+  async #keepListening(opened: () => void): Promise<void> {
+    const { signal } = this.#closed;
+    const stream: Stream = {};
+    for (let failures = 0, first = true; !signal.aborted; failures++, first = false) {
+      const since = Date.now();
+      try {
+        const response = await this.#get(stream, signal).finally(opened);
+        if (isEventStream(response)) {
+          if (!first && stream.lastId === undefined) this.#inbox.interrupted();
+          await this.#read(response, stream);
+        } else {
+          await response.body.dump();
+          // 409: the server has yet to notice that the last stream is gone.
+          if (response.statusCode < 500 && response.statusCode !== 409) return;
+        }
+      } catch {
+        this.#inbox.interrupted();
+      }
+      if (Date.now() - since > backOff(failures)) failures = 0;
+      await pause(stream.retry ?? backOff(failures), signal);
+    }
+  }
+
+  #get({ lastId }: Stream, signal: AbortSignal): Promise<Response> {
+    const headers = { ...this.#headersFor(), accept: "text/event-stream", "last-event-id": lastId };
+    return request(this.#url, { method: "GET", headers, signal });
+  }
+
+  #read(response: Response, stream: Stream): Promise<void> {
+    return readEvents(response, {
+      onRetry(ms) {
+        stream.retry = Math.max(ms, MIN_RETRY_MS);
+      },
+      onEvent: ({ event = "message", id, data }) => {
+        stream.lastId = id || stream.lastId;
+        if (event === "message") this.#deliver(data, stream.of);
       },
     });
-    const decoder = new TextDecoder();
-    try {
-      for await (const chunk of body) parser.feed(decoder.decode(chunk, { stream: true }));
-    } catch (error) {
-      if (!answered) throw error;
-    }
-    clearTimeout(answered);
-    return answered !== undefined;
   }
 
-  /** Says whether the message was the response to request `id`. */
-  #deliver(json: string, id: unknown): boolean {
-    const message = parseLine(json);
-    if (!isObject(message)) return false;
-    this.onmessage?.(message as JSONRPCMessage);
-    return message.id === id && message.method === undefined;
+  #deliver(json: string, via: RpcId | undefined): void {
+    for (const message of [parseLine(json)].flat()) {
+      if (isObject(message) && message.method === undefined) {
+        this.#unanswered.get(message.id)?.();
+        this.#unanswered.delete(message.id);
+      }
+      this.#inbox.receive(message, via);
+    }
   }
 }

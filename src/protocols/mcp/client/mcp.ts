@@ -1,86 +1,89 @@
-import { EFFECTS, type Effect } from "../../../core/context.ts";
-import { isObject } from "../../../core/json.ts";
-import { checkName, checkOptions, ensure } from "../../../core/options.ts";
+import type { Context } from "../../../core/context.ts";
+import { copyJson, type Json } from "../../../core/json.ts";
+import type { Output, Result } from "../../../core/parts.ts";
 import { noop } from "../../../core/promises.ts";
-import type { OpenToolset, Toolset } from "../../../engine/definitions.ts";
-import { httpUrl } from "../../../http/urls.ts";
+import type { OpenToolset, Prompt, PromptMessage, ResourceInfo, Tool, Toolset } from "../../../engine/definitions.ts";
+import type { Step } from "../../../engine/step.ts";
+import type { Library } from "./library.ts";
+import type { Mount } from "./mount.ts";
+import { type McpOptions, toSettings } from "./options.ts";
 
-export interface StdioServer {
-  command: string;
-  args?: string[];
-  /** The server gets these, and only a few of this process's own variables, such as PATH and HOME. */
-  env?: Record<string, string | undefined>;
-  cwd?: string;
+export type { HttpServer, McpOptions, MountOptions, StdioServer, Timeouts } from "./options.ts";
+
+export type PromptInfo = Pick<Prompt, "name" | "title" | "description" | "arguments">;
+
+/** An argument of a prompt or a variable of a resource template, with what has been typed and the others so far. */
+export type Completion = ({ prompt: string } | { resource: string }) & {
+  argument: string;
+  value?: string;
+  args?: Record<string, string>;
+};
+
+/** Each method is a recorded read step, and takes the server's own names. */
+export interface McpServer extends Toolset {
+  /** Its resources, and then its templates, whose `uri` is the template. */
+  listResources(ctx: Context): Promise<ResourceInfo[]>;
+  readResource(ctx: Context, uri: string): Promise<Result>;
+  listPrompts(ctx: Context): Promise<PromptInfo[]>;
+  getPrompt(ctx: Context, name: string, args?: Record<string, string>): Promise<PromptMessage[]>;
+  complete(ctx: Context, completion: Completion): Promise<string[]>;
 }
 
-export interface HttpServer {
-  url: string | URL;
-  headers?: Record<string, string>;
-}
+type LazyMount = OpenToolset & { mount: Promise<Mount> };
 
-/** Lists and predicates take the server's own names for its tools. */
-export interface MountOptions {
-  name: string;
-  /** The default is the name and "_". */
-  prefix?: string;
-  only?: string[] | ((tool: string) => boolean);
-  /** Which calls need approval. Without it, a model's do unless the server marks the tool as harmless. */
-  approve?: boolean | string[] | ((tool: string, args: Record<string, unknown>) => boolean | Promise<boolean>);
-  /** Overrides what the server's annotations say, for all tools or by name. */
-  effect?: Effect | Record<string, Effect>;
-  /** Milliseconds: for the server to start, for a call to go without progress, and for a call in all. A number is `idle`. */
-  timeout?: number | Partial<Timeouts>;
-}
+/** An MCP server's tools, resources and prompts. It is started or contacted when they are first needed. */
+export function mcp(options: McpOptions): McpServer {
+  const settings = toSettings(options);
+  const { name, prefix, required } = settings;
 
-export interface Timeouts {
-  start: number;
-  idle: number;
-  total: number;
-}
+  function read(ctx: Context, what: string, args: object, work: (library: Library, step: Step) => Promise<Output>) {
+    const tool: Tool = {
+      kind: "tool",
+      name: `${name}:${what}`,
+      description: "",
+      inputSchema: {},
+      effect: "read",
+      check: (value) => ({ value }),
+      async invoke(step) {
+        const { library } = await (step.run.program.toolsets.open(server) as LazyMount).mount;
+        return work(library, step);
+      },
+    };
+    return ctx.call(tool, args);
+  }
 
-export type McpOptions = MountOptions & (StdioServer | HttpServer);
+  async function data<T>(ctx: Context, what: string, args: object, work: (library: Library, step: Step) => Promise<T>) {
+    const result = await read(ctx, what, args, async (library, step) => ({
+      parts: [{ type: "data", data: copyJson(await work(library, step)) as Json }],
+      artifacts: [],
+    }));
+    return result.data as T;
+  }
 
-const MOUNT_KEYS = ["name", "prefix", "only", "approve", "effect", "timeout"];
-
-/** An MCP server's tools. It is started or contacted when they are first needed. */
-export function mcp(options: McpOptions): Toolset {
-  const byUrl = isObject(options) && "url" in options;
-  checkOptions("An MCP server", options, [
-    ...MOUNT_KEYS,
-    ...(byUrl ? ["url", "headers"] : ["command", "args", "env", "cwd"]),
-  ]);
-  const { name, prefix = `${name}_`, only = [], approve = false, effect = {}, timeout } = options;
-  checkName("An MCP server", name);
-  const what = `MCP server "${name}"`;
-  if ("url" in options) httpUrl(options.url, `The url of ${what}`);
-  else ensure(options.command && typeof options.command === "string", `${what} needs a "command" or a "url"`);
-  ensure(Array.isArray(only) || typeof only === "function", `${what}: "only" must be a list or a function`);
-  const canApprove = Array.isArray(approve) || ["boolean", "function"].includes(typeof approve);
-  ensure(canApprove, `${what}: "approve" must be a boolean, a list or a function`);
-  const effects = typeof effect === "string" ? [effect] : Object.values(effect);
-  ensure(
-    effects.every((one) => EFFECTS.includes(one)),
-    `${what}: an effect must be one of: ${EFFECTS.join(", ")}`,
-  );
-  const timeouts = {
-    start: 60_000,
-    idle: 60_000,
-    total: 3600_000,
-    ...(typeof timeout === "number" ? { idle: timeout } : timeout),
-  };
-  checkOptions(`The timeout of ${what}`, timeouts, ["start", "idle", "total"]);
-  ensure(
-    Object.values(timeouts).every((ms) => ms > 0 && ms < 2 ** 31),
-    `${what}: a timeout must be from 1 ms to 24 days`,
-  );
-
-  return {
+  const server: McpServer = {
     kind: "toolset",
     name,
     prefix,
-    open({ log }): OpenToolset {
-      const mount = import("./mount.ts").then(({ Mount }) => new Mount({ ...options, prefix }, timeouts, log));
-      return { tools: async () => (await mount).tools(), close: () => mount.then((open) => open.close(), noop) };
+    required,
+    open(host): LazyMount {
+      const mount = import("./mount.ts").then(({ Mount }) => new Mount(settings, host));
+      return {
+        mount,
+        tools: async (caller) => (await mount).tools(caller),
+        resources: async (caller) => (await mount).library.resources(caller),
+        prompts: async (caller) => (await mount).library.prompts(caller),
+        rejoin: async (step, link) => (await mount).rejoin(step, link),
+        cancel: async (link, caller) => (await mount).cancel(link, caller),
+        close: () => mount.then((open) => open.close(), noop),
+      };
     },
+    listResources: (ctx) => data(ctx, "resources", {}, (library, step) => library.listResources(step.context)),
+    readResource: (ctx, uri) => read(ctx, "resource", { uri }, (library, step) => library.load(step, uri)),
+    listPrompts: (ctx) => data(ctx, "prompts", {}, (library, step) => library.listPrompts(step.context)),
+    getPrompt: (ctx, name, args = {}) =>
+      data(ctx, "prompt", { name, args }, (library, step) => library.getPrompt(step, name, args)),
+    complete: (ctx, completion) =>
+      data(ctx, "complete", completion, (library, step) => library.complete(step.context, completion)),
   };
+  return server;
 }

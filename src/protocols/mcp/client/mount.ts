@@ -1,84 +1,87 @@
 import type { Tool as ServerTool } from "@modelcontextprotocol/client";
 import type { Effect } from "../../../core/context.ts";
-import { isObject, type JsonObject } from "../../../core/json.ts";
-import type { Logger } from "../../../core/log.ts";
-import type { OpenToolset, Tool } from "../../../engine/definitions.ts";
+import { messageOf } from "../../../core/errors.ts";
+import { copyJson, isObject, type JsonObject } from "../../../core/json.ts";
+import type { Output } from "../../../core/parts.ts";
+import type { Link } from "../../../core/records.ts";
+import type { Caller, Tool, ToolsetHost } from "../../../engine/definitions.ts";
+import type { Step } from "../../../engine/step.ts";
 import { callServerTool } from "./call.ts";
-import { Connection } from "./connection.ts";
-import { NotSentError, SessionExpiredError } from "./errors.ts";
-import type { McpOptions, Timeouts } from "./mcp.ts";
+import { isGone, TaskFollower } from "./follow-task.ts";
+import { Library } from "./library.ts";
+import type { Settings } from "./options.ts";
+import { type Mirrored, mirroredIn } from "./param-headers.ts";
+import { Pool } from "./pool.ts";
+import { Replies } from "./replies.ts";
 
-/** A server as a set of tools, over one connection that is replaced when it ends. */
-export class Mount implements OpenToolset {
-  readonly timeouts: Timeouts;
-  readonly #options: McpOptions & { prefix: string };
-  readonly #log: Logger;
-  #connection: Connection | undefined;
-  #mapped: { from: ServerTool[]; tools: Tool[] } | undefined;
-  #closed = false;
+/** A server as a set of tools. */
+export class Mount {
+  readonly library: Library;
+  readonly #pool: Pool;
+  readonly #mapped = new WeakMap<ServerTool[], Tool[]>();
 
-  constructor(options: McpOptions & { prefix: string }, timeouts: Timeouts, log: Logger) {
-    this.timeouts = timeouts;
-    this.#options = options;
-    this.#log = log;
+  constructor(settings: Settings, host: ToolsetHost) {
+    this.#pool = new Pool(settings, host);
+    this.library = new Library(this.#pool);
   }
 
-  async tools(): Promise<Tool[]> {
-    const from = await this.use((connection) =>
-      connection.tools().catch((cause) => {
-        throw cause instanceof SessionExpiredError ? cause : new Error(connection.describe(cause), { cause });
-      }),
-    );
-    if (this.#mapped?.from !== from) this.#mapped = { from, tools: this.#map(from) };
-    return this.#mapped.tools;
+  async tools(caller: Caller): Promise<Tool[]> {
+    const { prefix, resources } = this.#pool.settings;
+    const tools = await this.#pool.read(caller, async ({ lists, stateless, rpc }) => {
+      const listed = await lists.get("tools");
+      if (!this.#mapped.has(listed)) this.#mapped.set(listed, this.#map(listed, stateless && rpc.transport.streams));
+      return this.#mapped.get(listed) as Tool[];
+    });
+    if (!resources) return tools;
+    let name = `${prefix}load_resource`;
+    while (tools.some((tool) => tool.name === name)) name += "_";
+    return [...tools, ...(await this.library.loader(name, caller))];
   }
 
-  /** Runs `request` on a live connection, and once more on a new one if its session had expired. */
-  async use<T>(request: (connection: Connection) => Promise<T>): Promise<T> {
-    for (let first = true; ; first = false) {
-      const connection = this.#connect();
-      await connection.ready;
-      try {
-        return await request(connection);
-      } catch (error) {
-        if (!(error instanceof SessionExpiredError)) throw error;
-        connection.closed = true;
-        if (!first) throw new NotSentError(connection.describe(error), { cause: error });
-      }
+  rejoin(step: Step, { taskId }: Link): Promise<Output | undefined> {
+    return new TaskFollower(new Replies(step, this.#pool), taskId as string).run();
+  }
+
+  async cancel({ taskId }: Link, caller: Caller): Promise<void> {
+    try {
+      await this.#pool.read(caller, (connection) => connection.ask("tasks/cancel", { taskId: taskId as string }));
+    } catch (error) {
+      if (!isGone(error)) throw error;
     }
   }
 
-  async close(): Promise<void> {
-    this.#closed = true;
-    await this.#connection?.close();
+  close(): Promise<void> {
+    return this.#pool.close();
   }
 
-  #connect(): Connection {
-    if (this.#closed) throw new NotSentError(`MCP server "${this.#options.name}" is closed`);
-    if (!this.#connection || this.#connection.closed) {
-      this.#connection = new Connection(this.#options, this.timeouts.start, this.#log);
-    }
-    return this.#connection;
-  }
-
-  #map(listed: ServerTool[]): Tool[] {
-    const { name: server, prefix, only, effect: override } = this.#options;
+  /** `mirrors` says whether the connection repeats arguments in headers. */
+  #map(listed: ServerTool[], mirrors: boolean): Tool[] {
+    const pool = this.#pool;
+    const { name: server, prefix, only, effect: override } = pool.settings;
     const needsApproval = this.#approvalRule(listed);
     const offered = listed.filter(({ name }) => !only || (Array.isArray(only) ? only.includes(name) : only(name)));
-    return offered.map((definition) => {
-      const { name, description = "", inputSchema } = definition;
+    return offered.flatMap((definition): Tool | [] => {
+      const { name, description, inputSchema, title, annotations, outputSchema, icons, _meta } = definition;
+      let mirrored: Mirrored[];
+      try {
+        mirrored = mirrors ? mirroredIn(inputSchema) : [];
+      } catch (error) {
+        pool.host.log("warning", `Tool "${name}" of MCP server "${server}" is left out: ${messageOf(error)}`);
+        return [];
+      }
       const set = typeof override === "string" ? override : override && Object.hasOwn(override, name) && override[name];
       const effect = set || effectOf(definition);
       return {
         kind: "tool",
         name: prefix + name,
-        description,
-        inputSchema: inputSchema as JsonObject,
+        description: typeof description === "string" ? description : "",
+        inputSchema: isObject(inputSchema) ? (inputSchema as JsonObject) : { type: "object" },
         effect,
+        listing: copyJson({ title, annotations, outputSchema, icons, _meta }) as JsonObject,
         // The server is the judge of its own schema.
         check: (value) => (isObject(value) ? { value } : { problem: `"${server}" takes an object` }),
         needsApproval: (args, _, byModel) => needsApproval(definition, args as JsonObject, byModel),
-        invoke: (step, args) => callServerTool({ mount: this, step, definition, effect, args: args as JsonObject }),
+        invoke: (step, args) => callServerTool({ pool, definition, mirrored, effect }, step, args as JsonObject),
       };
     });
   }
@@ -86,7 +89,7 @@ export class Mount implements OpenToolset {
   #approvalRule(
     listed: ServerTool[],
   ): (tool: ServerTool, args: JsonObject, byModel: boolean) => boolean | Promise<boolean> {
-    const { name: server, approve } = this.#options;
+    const { name: server, approve } = this.#pool.settings;
     if (approve === undefined) return (tool, _, byModel) => byModel && !isHarmless(tool);
     if (typeof approve === "boolean") return () => approve;
     if (typeof approve === "function") return ({ name }, args) => approve(name, args);
@@ -94,14 +97,14 @@ export class Mount implements OpenToolset {
     const unknown = approve.find((name) => !listed.some((tool) => tool.name === name));
     if (unknown !== undefined) {
       const problem = `"approve" names "${unknown}", which MCP server "${server}" does not have`;
-      this.#log("warning", `${problem}. Until it does, all its tools that are not read-only need approval.`);
+      this.#pool.host.log("warning", `${problem}. Until it does, all its tools that are not read-only need approval.`);
     }
     return ({ name, annotations }) => approve.includes(name) || (unknown !== undefined && !annotations?.readOnlyHint);
   }
 }
 
 function effectOf({ annotations }: ServerTool): Effect {
-  return annotations?.readOnlyHint ? "read" : annotations?.idempotentHint ? "idempotent" : "write";
+  return annotations?.readOnlyHint === true ? "read" : annotations?.idempotentHint === true ? "idempotent" : "write";
 }
 
 /** MCP takes a tool with no hints to be destructive. */

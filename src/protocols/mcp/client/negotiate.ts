@@ -1,0 +1,73 @@
+import type { ServerCapabilities } from "@modelcontextprotocol/client";
+import { isObject, type JsonObject } from "../../../core/json.ts";
+import { atMost, handled } from "../../../core/promises.ts";
+import { VERSION } from "../../../core/version.ts";
+import { RpcError } from "../../json-rpc.ts";
+import { HANDSHAKE_REVISIONS, META, STATELESS, TASKS_EXTENSION, UNSUPPORTED_REVISION } from "../revisions.ts";
+import { NotSentError } from "./errors.ts";
+import type { Rpc } from "./rpc.ts";
+
+const CLIENT_INFO = { name: "hawser", version: VERSION };
+
+export interface Agreement {
+  revision: string;
+  capabilities: ServerCapabilities;
+}
+
+/** Tries the stateless revision, and then the handshake. An older server may ignore the first for `probeMs`. */
+export async function negotiate(rpc: Rpc, offered: JsonObject, probeMs?: number): Promise<Agreement> {
+  const envelope = {
+    [META.revision]: STATELESS,
+    "io.modelcontextprotocol/clientInfo": CLIENT_INFO,
+    [META.capabilities]: { ...offered, extensions: { [TASKS_EXTENSION]: {} } },
+  };
+  const probe = handled(discover(rpc, envelope));
+  let silent = probeMs !== undefined;
+  const heard = () => {
+    silent = false;
+  };
+  if (probeMs !== undefined) await atMost(probeMs, probe.finally(heard));
+  const stateless = (capabilities: ServerCapabilities) => {
+    rpc.envelope = envelope;
+    return { revision: STATELESS, capabilities };
+  };
+  const found = silent ? undefined : await probe;
+  if (found) return stateless(found);
+  try {
+    return await initialize(rpc, offered);
+  } catch (error) {
+    // A server that was only slow to start has answered the probe by now.
+    const late = !silent && error instanceof RpcError && (await probe);
+    if (!late) throw error;
+    return stateless(late);
+  }
+}
+
+/** Gives nothing for a server of an older revision. */
+async function discover(rpc: Rpc, _meta: JsonObject, again = true): Promise<ServerCapabilities | undefined> {
+  const has = (revisions: unknown) => Array.isArray(revisions) && revisions.includes(STATELESS);
+  try {
+    const { supportedVersions, capabilities } = await rpc.request("server/discover", { _meta });
+    return has(supportedVersions) && isObject(capabilities) ? capabilities : undefined;
+  } catch (error) {
+    if (error instanceof NotSentError) throw error;
+    if (!(error instanceof RpcError)) {
+      if (rpc.transport.streams) return undefined;
+      throw error;
+    }
+    if ([401, 403, 429].includes(error.status) || error.status > 501) throw error;
+    const invited = error.code === UNSUPPORTED_REVISION && isObject(error.data) && has(error.data.supported);
+    return invited && again ? discover(rpc, _meta, false) : undefined;
+  }
+}
+
+export async function initialize(rpc: Rpc, offered: JsonObject): Promise<Agreement> {
+  const params = { protocolVersion: HANDSHAKE_REVISIONS[0], capabilities: offered, clientInfo: CLIENT_INFO };
+  const { protocolVersion, capabilities } = await rpc.request("initialize", params);
+  const revision = HANDSHAKE_REVISIONS.find((known) => known === protocolVersion);
+  if (!revision) throw new NotSentError(`speaks revision ${JSON.stringify(protocolVersion)}, which is not supported`);
+  rpc.transport.agree?.(revision);
+  await rpc.notify("notifications/initialized");
+  await rpc.transport.listen?.();
+  return { revision, capabilities: isObject(capabilities) ? capabilities : {} };
+}

@@ -1,0 +1,153 @@
+import type { Effect } from "../../../core/context.ts";
+import { messageOf, UnknownOutcomeError } from "../../../core/errors.ts";
+import type { JsonObject } from "../../../core/json.ts";
+import { never } from "../../../core/promises.ts";
+import type { Connection } from "./connection.ts";
+import { NotSentError, refusalIn, TimeoutError } from "./errors.ts";
+import type { Seat } from "./floor.ts";
+import type { Timeouts } from "./options.ts";
+import type { Replies } from "./replies.ts";
+import type { Answerer } from "./rpc.ts";
+
+/** A request that a step makes, in the course of which the server may ask things. */
+export interface Exchange {
+  replies: Replies;
+  method: string;
+  /** The tool, the prompt or the resource. */
+  subject: string;
+  effect: Effect;
+  /** What is sent may depend on the server's revision. */
+  prepare(connection: Connection): { params: JsonObject; headers?: Record<string, string> };
+}
+
+/** The limits on one request. They do not run while the server waits for us. */
+class Clock {
+  readonly #timeouts: Timeouts;
+  readonly #expire: (why: string) => void;
+  #timers: NodeJS.Timeout[] = [];
+  #left: number;
+  #since = 0;
+  #stops = 1;
+
+  constructor(timeouts: Timeouts, expire: (why: string) => void) {
+    this.#timeouts = timeouts;
+    this.#expire = expire;
+    this.#left = timeouts.total;
+  }
+
+  start(): void {
+    if (--this.#stops > 0) return;
+    const { idle, total } = this.#timeouts;
+    this.#since = Date.now();
+    this.#timers = [
+      setTimeout(this.#expire, idle, `made no progress for ${idle} ms (timeout.idle)`),
+      setTimeout(this.#expire, Math.max(this.#left, 1), `took more than ${total} ms (timeout.total)`),
+    ];
+  }
+
+  stop(): void {
+    if (this.#stops++ === 0) this.#left -= Date.now() - this.#since;
+    for (const timer of this.#timers.splice(0)) clearTimeout(timer);
+  }
+
+  progressed(): void {
+    this.#timers[0]?.refresh();
+  }
+}
+
+/** A request that is safe to repeat gets a second try if its connection is lost. A write's outcome is then unknown. */
+export async function send(exchange: Exchange, more: JsonObject): Promise<JsonObject> {
+  const { step, pool } = exchange.replies;
+  const once = () => pool.use(step.context, (connection) => sendOn(connection, exchange, more));
+  try {
+    return await once().catch((error) => {
+      const again = exchange.effect !== "write" && error instanceof UnknownOutcomeError && !step.run.stopped;
+      if (!again || error instanceof TimeoutError) throw error;
+      return once();
+    });
+  } catch (error) {
+    if (step.run.stopped) return never();
+    throw error;
+  }
+}
+
+async function sendOn(connection: Connection, exchange: Exchange, more: JsonObject): Promise<JsonObject> {
+  const { replies, method, subject, effect } = exchange;
+  const { step, pool } = replies;
+  const { run } = step;
+  const abort = new AbortController();
+  const clock = new Clock(pool.settings.timeouts, (why) => abort.abort(why));
+  let over: AbortController | undefined;
+  let asking = 0;
+  const answer: Answerer = async (request, signal) => {
+    over ??= new AbortController();
+    asking++;
+    clock.stop();
+    try {
+      return await replies.live(request, connection.revision, [signal, over.signal, run.signal]);
+    } finally {
+      asking--;
+      clock.start();
+    }
+  };
+  // Only a task that has ended cancels its call, unless the call waits for an answer that can no longer reach it.
+  const onStop = () => (run.ended || asking > 0) && abort.abort(run.signal.reason);
+  const speaker = { task: run.id, user: run.ledger.task.created.user?.id, tool: subjectKey(exchange), answer };
+  const seat: Seat | undefined = connection.floor && (await connection.floor.take(speaker, run.signal));
+  let how: "completed" | "failed" | "abandoned" = "failed";
+  run.signal.addEventListener("abort", onStop);
+  try {
+    // A step that is stopped never enters, and must still give up its seat and its connection.
+    if (!step.writing) await unlessAborted(step.enter(effect), run.signal);
+    const { params, headers } = exchange.prepare(connection);
+    const onNotification = (_: string, progress: JsonObject) => {
+      clock.progressed();
+      report(exchange, progress);
+    };
+    clock.start();
+    const options = { signal: abort.signal, headers, onNotification, onRequest: answer };
+    const result = await connection.rpc.request(method, { ...params, ...more }, options);
+    how = result.isError ? "failed" : "completed";
+    return result;
+  } catch (cause) {
+    if (abort.signal.aborted) how = "abandoned";
+    if (run.stopped) throw cause;
+    if (abort.signal.aborted) {
+      throw new TimeoutError(`MCP server "${pool.settings.name}" timed out: "${subject}" ${abort.signal.reason}`);
+    }
+    if (cause instanceof NotSentError || refusalIn(cause)) throw new Error(connection.describe(cause), { cause });
+    connection.interrupted();
+    throw new UnknownOutcomeError(`The connection was lost: ${connection.describe(cause)}`, { cause });
+  } finally {
+    clock.stop();
+    over?.abort();
+    if (seat) connection.floor?.leave(seat, how);
+    run.signal.removeEventListener("abort", onStop);
+  }
+}
+
+function subjectKey({ method, subject }: Exchange): string {
+  return method === "resources/read" ? method : `${method} ${subject}`;
+}
+
+function unlessAborted(promise: Promise<void>, signal: AbortSignal): Promise<void> {
+  return new Promise((resolve, reject) => {
+    signal.throwIfAborted();
+    signal.addEventListener("abort", reject);
+    promise.then(resolve, reject).then(() => signal.removeEventListener("abort", reject));
+  });
+}
+
+/** Records progress, and tells `onProgress` of it. */
+export function report({ replies, subject }: Pick<Exchange, "replies" | "subject">, params: JsonObject): void {
+  const { step, pool } = replies;
+  const number = (value: unknown) => (typeof value === "number" ? value : undefined);
+  const message = typeof params.message === "string" ? params.message : undefined;
+  const progress = { message, done: number(params.progress), total: number(params.total) };
+  step.record({ type: "progress", at: Date.now(), step: step.key, ...progress });
+  const { name, onProgress } = pool.settings;
+  if (!onProgress || step.run.stopped) return;
+  (async () => onProgress({ ...progress, tool: subject }, step.context))().catch((error) =>
+    pool.host.log("warning", `"onProgress" of MCP server "${name}" threw: ${messageOf(error)}`),
+  );
+}
