@@ -1,11 +1,29 @@
-import { Agent } from "undici";
+import { Agent, buildConnector } from "undici";
 import { causesOf, messageOf } from "../core/errors.ts";
 
 const MAX_RESPONSE_BYTES = 256 * 2 ** 20;
 const NEVER_CONNECTED = ["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "UND_ERR_CONNECT_TIMEOUT"];
 
-/** Carries every request to a server or a peer. Calls set their own time limits, as a quiet stream is no fault. */
-export const dispatcher = new Agent({ headersTimeout: 0, bodyTimeout: 0, maxResponseSize: MAX_RESPONSE_BYTES });
+/** Calls set their own time limits, as a quiet stream is no fault. */
+const LIMITS = { headersTimeout: 0, bodyTimeout: 0, maxResponseSize: MAX_RESPONSE_BYTES };
+
+/** Carries every request to a server or a peer. */
+export const dispatcher = new Agent(LIMITS);
+
+const connect = buildConnector({});
+
+/** For streams that only listen, and so must not keep a program that has finished from ending. */
+export const backgroundDispatcher = new Agent({
+  ...LIMITS,
+  connect: (options, connected) =>
+    connect(options, (...result) => {
+      const [, socket] = result;
+      // Undici references a socket for as long as it has a request.
+      if (socket) socket.ref = socket.unref;
+      socket?.unref();
+      connected(...result);
+    }),
+});
 
 /** Whether the request surely did not reach the other side. */
 export function neverConnected(error: unknown): boolean {
