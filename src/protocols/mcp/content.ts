@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { unescape as unescapeQuery } from "node:querystring";
 import type { CallToolResult, ContentBlock, EmbeddedResource } from "@modelcontextprotocol/server";
-import { isObject, type Json } from "../../core/json.ts";
+import { isObject, type Json, type JsonObject } from "../../core/json.ts";
 import { type Artifact, type FilePart, file, type Output, type Part } from "../../core/parts.ts";
 import { REPLY_ID, RESULT_ID } from "../../core/task.ts";
 import { SINCE } from "./revisions.ts";
@@ -67,12 +67,11 @@ export function fromToolResult({ content = [], structuredContent }: CallToolResu
   const repeats =
     structuredContent !== undefined && others.length === 0 && only?.text === JSON.stringify(structuredContent);
   for (const block of content) {
-    if (block.type === "text") {
-      if (!repeats) output.parts.push({ type: "text", text: block.text });
-      continue;
-    }
+    if (block.type === "text" && repeats) continue;
     const part = fromBlock(block);
-    if (!block.annotations?.audience?.includes("user")) output.parts.push(part);
+    const { annotations, _meta } = block;
+    if (annotations || _meta) part.metadata = { annotations, _meta } as JsonObject;
+    if (block.type === "text" || !annotations?.audience?.includes("user")) output.parts.push(part);
     else output.artifacts.push({ id: `a${output.artifacts.length + 1}`, name: part.name, parts: [part] });
   }
   if (structuredContent !== undefined) output.parts.push({ type: "data", data: structuredContent as Json });
