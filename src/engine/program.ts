@@ -49,9 +49,13 @@ export class Program {
       agent.agents.forEach(register);
     };
     init.app.agents.forEach(register);
+    let served = init.app.tools;
     this.#stopListening = init.app.onChange(() => {
       this.#tools = undefined;
       engine.wakeParked().catch((error) => log("error", `Parked tasks cannot be read: ${messageOf(error)}`));
+      const kept = new Set([init.app, ...this.#agents.values()].flatMap(({ tools }) => tools));
+      for (const entry of served) if (entry.kind === "toolset" && !kept.has(entry)) this.toolsets.drop(entry);
+      served = init.app.tools;
     });
   }
 

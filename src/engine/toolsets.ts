@@ -1,5 +1,6 @@
 import { messageOf } from "../core/errors.ts";
 import type { Logger } from "../core/log.ts";
+import { noop } from "../core/promises.ts";
 import type { Link } from "../core/records.ts";
 import type {
   Caller,
@@ -27,6 +28,7 @@ export class Toolsets {
   readonly #openApp: ToolsetHost["openApp"];
   readonly #open = new Map<Toolset, OpenToolset>();
   readonly #apps = new Map<object, Promise<{ engine: Engine }>>();
+  #dropping: Promise<void> | undefined;
 
   constructor(log: Logger, openApp: ToolsetHost["openApp"]) {
     this.#log = log;
@@ -88,8 +90,14 @@ export class Toolsets {
     return undefined;
   }
 
+  /** Closes a toolset that the app no longer has. */
+  drop(toolset: Toolset): void {
+    this.#dropping = Promise.allSettled([this.#dropping, this.#open.get(toolset)?.close()]).then(noop);
+    this.#open.delete(toolset);
+  }
+
   async close(): Promise<void> {
-    await Promise.allSettled([...this.#open.values()].map((open) => open.close()));
+    await Promise.allSettled([this.#dropping, ...[...this.#open.values()].map((open) => open.close())]);
     await Promise.allSettled([...this.#apps.values()].map(async (app) => (await app).engine.close()));
   }
 
