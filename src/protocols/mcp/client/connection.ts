@@ -8,7 +8,7 @@ import type { ListName, ToolsetHost } from "../../../engine/definitions.ts";
 import { INVALID_REQUEST, METHOD_NOT_FOUND, RpcError } from "../../json-rpc.ts";
 import { META, STATELESS } from "../revisions.ts";
 import { backOff, pause } from "./back-off.ts";
-import { NotSentError, refusalIn } from "./errors.ts";
+import { isNotSent, NotSentError, refusalIn } from "./errors.ts";
 import { Floor } from "./floor.ts";
 import { Lists } from "./lists.ts";
 import { type Agreement, initialize, negotiate } from "./negotiate.ts";
@@ -87,14 +87,20 @@ export class Connection implements RpcOwner {
     this.#tasks.set(taskId, listener);
     signal.addEventListener("abort", () => this.#tasks.get(taskId) === listener && this.#tasks.delete(taskId));
     if (!this.stateless) return;
-    const options = { signal, onNotification: listener.changed };
+    const listening = new AbortController();
+    signal.addEventListener("abort", () => listening.abort());
+    const onNotification = (method: string, { notifications: taken }: JsonObject) => {
+      if (method !== ACKNOWLEDGED || (isObject(taken) && taken.taskIds)) listener.changed();
+      else listening.abort();
+    };
+    const options = { signal: listening.signal, onNotification };
     // Polling goes on, so a server that will not notify costs only time.
     this.rpc.request("subscriptions/listen", { notifications: { taskIds: [taskId] } }, options).catch(noop);
   }
 
   /** What went wrong, as a sentence that names the server. */
   describe(error: unknown): string {
-    const told = causesOf(error).find((cause) => cause instanceof NotSentError)?.message;
+    const told = causesOf(error).find(isNotSent)?.message;
     const ended = error instanceof RpcError ? undefined : this.#transport?.ended;
     return `MCP server "${this.#settings.name}" ${ended ?? told ?? `failed: ${messageOf(error)}`}`;
   }
@@ -143,7 +149,7 @@ export class Connection implements RpcOwner {
   }
 
   async #open(): Promise<void> {
-    const { name, timeouts, offered } = this.#settings;
+    const { timeouts, offered } = this.#settings;
     const late = deferred<never>();
     const timer = setTimeout(() => {
       late.reject(new NotSentError(`did not start within ${timeouts.start} ms${this.#transport?.lastWords ?? ""}`));
@@ -158,7 +164,6 @@ export class Connection implements RpcOwner {
     } finally {
       clearTimeout(timer);
     }
-    this.#host.log("debug", `MCP server "${name}" speaks ${this.revision}`);
     if (this.stateless) await this.#subscribe();
     else if (offered.elicitation || offered.sampling)
       this.floor = new Floor(!this.rpc.transport.streams, timeouts.idle);
@@ -231,7 +236,7 @@ export class Connection implements RpcOwner {
       while (!signal.aborted) {
         const began = Date.now();
         const listening = this.rpc.request("subscriptions/listen", { notifications }, { onNotification });
-        const refused = await listening.then(noop, refusalIn);
+        const refused = await listening.then(() => since === 0, refusalIn);
         opened.resolve();
         if (refused) return;
         this.lists.drop();

@@ -6,6 +6,10 @@ export class NotSentError extends Error {
   override name = "NotSentError";
 }
 
+export function isNotSent(error: unknown): error is NotSentError {
+  return error instanceof NotSentError;
+}
+
 /** The server no longer knows this connection's session, and did not act on the request. */
 export class SessionExpiredError extends NotSentError {
   override name = "SessionExpiredError";

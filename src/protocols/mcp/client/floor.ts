@@ -3,11 +3,10 @@ import type { Answerer } from "./rpc.ts";
 
 /** A tool whose call has run this long without asking is taken for one that does not ask. */
 const TRIAL_MS = 1000;
-/** How long a cancelled call may yet ask, as far as its own user's other tasks are concerned. */
+/** How long a cancelled call is counted as still in flight. Where another user could get its question, it is longer. */
 const WIND_DOWN_MS = 1000;
 
 export interface Speaker {
-  task: string;
   user: string | undefined;
   /** What is called. Whether it asks is learnt under this name. */
   tool: string;
@@ -15,22 +14,21 @@ export interface Speaker {
 }
 
 export interface Seat extends Speaker {
-  /** Whether it may be about to ask, so that no other task's call may be in flight. */
-  alone: boolean;
+  /** `"asking"`: the server waits for our reply. `"doubted"`: it was abandoned, and has had time to wind down. */
+  state: "running" | "asking" | "abandoned" | "doubted";
   trial?: NodeJS.Timeout;
-  abandonedAt?: number;
 }
 
 /**
- * Decides whose question it is, where an older server does not say. A question is given to a task only if no other
- * task's call can have asked it, and is otherwise refused. To keep that rare, tools that ask, or have not yet been
- * seen not to, run for one task at a time. All other calls run together.
+ * Decides whose question it is, where an older server does not say. A question is given to a call only if no other
+ * can have asked it, and is otherwise refused. To keep that rare, a tool that asks, or that has not yet been seen not
+ * to, runs alone. All other calls run together.
  */
 export class Floor {
   readonly #seats = new Set<Seat>();
   readonly #asks = new Map<string, boolean>();
-  /** Those who wait to be alone, in order. Later calls wait behind them, so that they are not starved. */
-  readonly #queue = new Set<Speaker>();
+  /** Those who wait to be alone, in order. Later calls wait behind them for a while, so that they are not starved. */
+  readonly #queue = new Set<Seat>();
   readonly #doubtMs: number;
   #wary: boolean;
   #change: Deferred<void> | undefined;
@@ -42,90 +40,103 @@ export class Floor {
   }
 
   async take(speaker: Speaker, signal: AbortSignal): Promise<Seat> {
-    const seat: Seat = { ...speaker, alone: false };
-    let patient = true;
-    let patience: NodeJS.Timeout | undefined;
-    while (!signal.aborted && !this.#admits(seat, patient)) {
-      // One that waits behind a person or a long call holds nobody else up.
-      patience ??= setTimeout(() => {
-        patient = false;
-        this.#changed();
-      }, TRIAL_MS);
-      if (patient && this.#mayAsk(seat)) this.#queue.add(seat);
-      else if (this.#queue.delete(seat)) this.#changed();
-      await this.#nextChange();
-    }
-    clearTimeout(patience);
-    if (this.#queue.delete(seat)) this.#changed();
-    signal.throwIfAborted();
-    seat.alone = this.#mayAsk(seat);
-    if (seat.alone) seat.trial = setTimeout(() => this.#keptQuiet(seat), TRIAL_MS).unref();
-    this.#seats.add(seat);
+    const seat: Seat = { ...speaker, state: "running" };
+    if (!this.#admits(seat, true)) await this.#await(seat, signal);
+    else this.#seats.add(seat);
+    if (!this.#asks.has(seat.tool)) seat.trial = setTimeout(() => this.#keptQuiet(seat), TRIAL_MS).unref();
     return seat;
   }
 
-  /** A call that was abandoned may still be running at the server. One that was not `completed` shows nothing. */
+  /** A call that was abandoned may still be running at the server. One that failed shows nothing about its tool. */
   leave(seat: Seat, how: "completed" | "failed" | "abandoned"): void {
     clearTimeout(seat.trial);
-    seat.alone = false;
-    if (how === "completed") this.#keptQuiet(seat);
+    const gone = () => this.#seats.delete(seat);
     if (how === "abandoned") {
-      seat.abandonedAt = Date.now();
-      setTimeout(() => this.#changed(), WIND_DOWN_MS + 1).unref();
-      setTimeout(() => this.#seats.delete(seat), Math.max(this.#doubtMs, WIND_DOWN_MS)).unref();
-    } else this.#seats.delete(seat);
+      // One that was waiting for us has no question still to come.
+      const doubtMs = seat.state === "asking" ? 0 : this.#doubtMs;
+      seat.state = "abandoned";
+      this.#after(WIND_DOWN_MS, () => Object.assign(seat, { state: "doubted" }));
+      this.#after(Math.max(doubtMs, WIND_DOWN_MS), gone);
+    } else gone();
+    if (how === "completed") this.#keptQuiet(seat);
     this.#changed();
   }
 
   /** Who answers a request that names no call, if there is no doubt about that. */
   answerer(): Answerer | undefined {
     this.#wary = true;
-    const live = [...this.#seats].filter(({ abandonedAt }) => abandonedAt === undefined);
+    const live = [...this.#seats].filter(({ state }) => state === "running" || state === "asking");
     for (const { tool } of live) this.#asks.set(tool, true);
     const [seat] = live;
-    if (!seat) return undefined;
-    if ([...this.#seats].some(({ user }) => user !== seat.user) || this.#rivals(seat).length > 0) return undefined;
+    if (!seat || this.#rivals(seat).length > 0) return undefined;
     return async (request, signal) => {
       // While a person thinks, calls that do not ask may run. The reply waits for them, as more questions may follow.
-      for (const own of live) own.alone = false;
+      seat.state = "asking";
       this.#changed();
       try {
         return await seat.answer(request, signal);
       } finally {
-        seat.alone = seat.abandonedAt === undefined;
-        const until = Date.now() + TRIAL_MS;
-        setTimeout(() => this.#changed(), TRIAL_MS + 1).unref();
-        while (this.#rivals(seat).length > 0 && Date.now() < until) await this.#nextChange();
+        if (seat.state === "asking") seat.state = "running";
+        let waiting = true;
+        const timer = this.#after(TRIAL_MS, () => {
+          waiting = false;
+        });
+        while (waiting && this.#rivals(seat).length > 0) await this.#nextChange();
+        clearTimeout(timer);
       }
     };
   }
 
+  /** Seats the call in the same turn as it is admitted, before any other can be. */
+  async #await(seat: Seat, signal: AbortSignal): Promise<void> {
+    let patient = true;
+    const timer = this.#after(TRIAL_MS, () => {
+      patient = false;
+      this.#queue.delete(seat);
+    });
+    signal.addEventListener("abort", this.#changed);
+    if (this.#asks.get(seat.tool) !== false) this.#queue.add(seat);
+    while (!signal.aborted && !this.#admits(seat, patient)) await this.#nextChange();
+    clearTimeout(timer);
+    signal.removeEventListener("abort", this.#changed);
+    if (this.#queue.delete(seat)) this.#changed();
+    signal.throwIfAborted();
+    this.#seats.add(seat);
+  }
+
   #admits(seat: Seat, patient: boolean): boolean {
     if (!this.#wary) return true;
-    const [first] = this.#queue;
-    const seated = () => [...this.#seats].some(({ task }) => task === seat.task);
-    if (first && first.task !== seat.task && !seated()) return false;
-    const rivals = this.#rivals(seat);
+    const [first = seat] = this.#queue;
+    if (patient && first !== seat) return false;
     const asks = this.#asks.get(seat.tool);
-    if (asks ?? patient) return rivals.length === 0;
+    const rivals = this.#rivals(seat);
     // A tool that is new does not wait out a long call on the mere chance that it asks.
-    return !rivals.some(({ alone, tool }) => alone || (asks === undefined && this.#asks.get(tool)));
+    if (asks ?? patient) return rivals.length === 0;
+    return !rivals.some(({ state, tool }) =>
+      state === "running" ? this.#asks.get(tool) !== false : state === "asking" && asks === undefined,
+    );
   }
 
-  #mayAsk({ tool }: Speaker): boolean {
-    return this.#wary && this.#asks.get(tool) !== false;
-  }
-
-  #rivals({ task }: Speaker): Seat[] {
-    const since = Date.now() - WIND_DOWN_MS;
-    return [...this.#seats].filter((seat) => seat.task !== task && (seat.abandonedAt ?? Infinity) > since);
+  /** The other calls that a question could be from. */
+  #rivals(seat: Seat): Seat[] {
+    return [...this.#seats].filter(
+      (other) => other !== seat && (other.state !== "doubted" || other.user !== seat.user),
+    );
   }
 
   #keptQuiet({ tool }: Seat): void {
     if (this.#asks.has(tool)) return;
     this.#asks.set(tool, false);
-    for (const seat of this.#seats) if (seat.tool === tool) seat.alone = false;
+    for (const waiting of this.#queue) if (waiting.tool === tool) this.#queue.delete(waiting);
     this.#changed();
+  }
+
+  #after(ms: number, change: () => void): NodeJS.Timeout {
+    const timer = setTimeout(() => {
+      change();
+      this.#changed();
+    }, ms);
+    return timer.unref();
   }
 
   #nextChange(): Promise<void> {
@@ -133,8 +144,8 @@ export class Floor {
     return this.#change.promise;
   }
 
-  #changed(): void {
+  readonly #changed = (): void => {
     this.#change?.resolve();
     this.#change = undefined;
-  }
+  };
 }

@@ -1,7 +1,7 @@
 import { createParser, type ParserCallbacks } from "eventsource-parser";
 import type { Dispatcher } from "undici";
 import { isObject } from "../../../core/json.ts";
-import { dispatcher, networkReason, neverConnected } from "../../../http/outgoing.ts";
+import { backgroundDispatcher, dispatcher, networkReason, neverConnected } from "../../../http/outgoing.ts";
 import { shownUrl } from "../../../http/urls.ts";
 import { INTERNAL_ERROR, RpcError } from "../../json-rpc.ts";
 import { parseLine } from "../lines.ts";
@@ -13,10 +13,13 @@ const MAX_REDIRECTS = 3;
 
 export type Response = Dispatcher.ResponseData;
 
+/** A `background` request does not keep the process alive. Whoever waits for it has a timer that does. */
+type RequestOptions = Omit<Dispatcher.RequestOptions, "origin" | "path"> & { background?: boolean };
+
 /** Follows a redirect only if it keeps the method, and the origin that the headers are meant for. */
-export async function request(to: URL, options: Omit<Dispatcher.RequestOptions, "origin" | "path">): Promise<Response> {
+export async function request(to: URL, { background, ...options }: RequestOptions): Promise<Response> {
   for (let url = to, hops = 0; ; hops++) {
-    const response = await dispatcher
+    const response = await (background ? backgroundDispatcher : dispatcher)
       .request({ origin: url.origin, path: url.pathname + url.search, ...options })
       .catch((cause) => {
         if (cause?.code === "UND_ERR_INVALID_ARG") throw new NotSentError(`cannot be sent to: ${cause.message}`);

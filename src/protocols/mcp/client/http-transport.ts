@@ -62,7 +62,8 @@ export class HttpTransport implements Transport {
     try {
       const { signal } = abort;
       const headers = { ...this.#headersFor(message), ...options.headers };
-      const response = await request(this.#url, { method: "POST", headers, body: JSON.stringify(message), signal });
+      const [body, background] = [JSON.stringify(message), message.method === "subscriptions/listen"];
+      const response = await request(this.#url, { method: "POST", background, headers, body, signal });
       if (response.statusCode >= 300) throw await this.#failure(response);
       if (message.method === "initialize") this.#session = response.headers["mcp-session-id"] as string | undefined;
       if (id === undefined) return await response.body.dump();
@@ -164,7 +165,7 @@ export class HttpTransport implements Transport {
 
   #get({ lastId }: Stream, signal: AbortSignal): Promise<Response> {
     const headers = { ...this.#headersFor(), accept: "text/event-stream", "last-event-id": lastId };
-    return request(this.#url, { method: "GET", headers, signal });
+    return request(this.#url, { method: "GET", background: true, headers, signal });
   }
 
   #read(response: Response, stream: Stream): Promise<void> {

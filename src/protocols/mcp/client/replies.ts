@@ -18,6 +18,7 @@ import type { ServerRequest } from "./rpc.ts";
 
 /** The code for a request that a person turned down. */
 const REJECTED = -1;
+const LIVE = "mcp:live:";
 
 /** What the step of a call saves, so that the call goes on after a restart. It is part of the store's format. */
 export interface Saved {
@@ -55,7 +56,7 @@ export class Replies {
 
   /** Like `save`, except in the middle of a write, whose outcome must stay in doubt. */
   note(more: Saved): void {
-    if (this.step.writing) this.saved = { ...this.saved, ...more };
+    if (this.step.entry?.inDoubt || this.step.outcome) this.saved = { ...this.saved, ...more };
     else this.save({ ...this.saved, ...more });
   }
 
@@ -73,7 +74,7 @@ export class Replies {
   async live(request: ServerRequest, revision: string, signals: AbortSignal[]): Promise<JsonObject> {
     const { step } = this;
     const { _meta, elicitationId: _, ...asked } = request.params ?? {};
-    const stem = `mcp:live:${step.entry?.attempts ?? 0}:${digest(JSON.stringify(asked))}`;
+    const stem = `${LIVE}${step.entry?.attempts ?? 0}:${digest(JSON.stringify(asked))}`;
     let count = 0;
     while (this.#live.has(`${stem}:${count}:`) || this.saved.replied?.includes(`${stem}:${count}:`)) count++;
     const slot = `${stem}:${count}:`;
@@ -81,7 +82,7 @@ export class Replies {
     const drop = () => dropped.reject(new RefusedError("The call is over"));
     for (const signal of signals) signal.addEventListener("abort", drop);
     this.#live.add(slot);
-    this.withdrawExcept("mcp:live:", this.#live);
+    this.withdrawExcept(LIVE, this.#live);
     step.holds++;
     try {
       if (signals.some(({ aborted }) => aborted)) throw new RefusedError("The call is over");
@@ -94,10 +95,8 @@ export class Replies {
       step.holds--;
       for (const signal of signals) signal.removeEventListener("abort", drop);
       this.#live.delete(slot);
-      if (!step.outcome) {
-        this.withdrawExcept("mcp:live:", this.#live);
-        this.markReplied(slot);
-      }
+      this.withdrawExcept(LIVE, this.#live);
+      this.markReplied(slot);
     }
   }
 
@@ -135,6 +134,7 @@ export class Replies {
     let reply = source === "caller" ? await borrow(step, `${slot}model`, request) : this.saved.sampled?.[slot];
     if (!reply) {
       reply = await this.#callModel(source as Exclude<typeof source, "caller">, request);
+      if (slot.startsWith(LIVE) && !this.#live.has(slot)) throw new RefusedError("The call is over");
       this.note({ sampled: { ...this.saved.sampled, [slot]: reply } });
     }
     if (review) reply = await reviewReply({ step, slot: `${slot}${digest(JSON.stringify(reply))}:`, server }, reply);

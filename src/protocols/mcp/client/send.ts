@@ -1,9 +1,9 @@
 import type { Effect } from "../../../core/context.ts";
-import { messageOf, UnknownOutcomeError } from "../../../core/errors.ts";
+import { causesOf, messageOf, UnknownOutcomeError } from "../../../core/errors.ts";
 import type { JsonObject } from "../../../core/json.ts";
 import { never } from "../../../core/promises.ts";
 import type { Connection } from "./connection.ts";
-import { NotSentError, refusalIn, TimeoutError } from "./errors.ts";
+import { isNotSent, refusalIn, TimeoutError } from "./errors.ts";
 import type { Seat } from "./floor.ts";
 import type { Timeouts } from "./options.ts";
 import type { Replies } from "./replies.ts";
@@ -63,7 +63,8 @@ export async function send(exchange: Exchange, more: JsonObject): Promise<JsonOb
     return await once().catch((error) => {
       const again = exchange.effect !== "write" && error instanceof UnknownOutcomeError && !step.run.stopped;
       if (!again || error instanceof TimeoutError) throw error;
-      return once();
+      // That the second try could not be sent must not hide that the first may have had its effect.
+      return once().catch((next) => Promise.reject(causesOf(next).some(isNotSent) ? error : next));
     });
   } catch (error) {
     if (step.run.stopped) return never();
@@ -92,7 +93,7 @@ async function sendOn(connection: Connection, exchange: Exchange, more: JsonObje
   };
   // Only a task that has ended cancels its call, unless the call waits for an answer that can no longer reach it.
   const onStop = () => (run.ended || asking > 0) && abort.abort(run.signal.reason);
-  const speaker = { task: run.id, user: run.ledger.task.created.user?.id, tool: subjectKey(exchange), answer };
+  const speaker = { user: run.ledger.task.created.user?.id, tool: subjectKey(exchange), answer };
   const seat: Seat | undefined = connection.floor && (await connection.floor.take(speaker, run.signal));
   let how: "completed" | "failed" | "abandoned" = "failed";
   run.signal.addEventListener("abort", onStop);
@@ -115,7 +116,7 @@ async function sendOn(connection: Connection, exchange: Exchange, more: JsonObje
     if (abort.signal.aborted) {
       throw new TimeoutError(`MCP server "${pool.settings.name}" timed out: "${subject}" ${abort.signal.reason}`);
     }
-    if (cause instanceof NotSentError || refusalIn(cause)) throw new Error(connection.describe(cause), { cause });
+    if (isNotSent(cause) || refusalIn(cause)) throw new Error(connection.describe(cause), { cause });
     connection.interrupted();
     throw new UnknownOutcomeError(`The connection was lost: ${connection.describe(cause)}`, { cause });
   } finally {

@@ -49,7 +49,7 @@ export class SseTransport implements Transport {
 
   async #read(url: URL, inbox: Inbox): Promise<void> {
     const headers = { ...this.#headers, accept: "text/event-stream" };
-    const response = await request(url, { method: "GET", headers, signal: this.#closed.signal });
+    const response = await request(url, { method: "GET", background: true, headers, signal: this.#closed.signal });
     if (!isEventStream(response)) throw await failureOf(response);
     await readEvents(response, {
       onEvent: ({ event = "message", data }) => {

@@ -1,21 +1,15 @@
+import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { agent, type McpOptions, mcp } from "hawser";
 import { scriptedModel } from "hawser/testing";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { linesOf, ROOT, tempFolder } from "../../../../test/support/files.ts";
+import { linesOf, tempFolder } from "../../../../test/support/files.ts";
 import { callerOf } from "../../../../test/support/mcp-callers.ts";
+import { plainServer } from "../../../../test/support/older-mcp-servers.ts";
 import { until } from "../../../../test/support/processes.ts";
 import { started } from "../../../../test/support/runtimes.ts";
 
 const node = (script: string) => ({ command: process.execPath, args: ["-e", script] });
-
-function plainServer(options: Partial<McpOptions> = {}) {
-  const log = join(tempFolder(), "heard");
-  const args = [join(ROOT, "test/support/plain-mcp-server.mjs"), log];
-  const heard = (method: string) =>
-    linesOf(log).flatMap((line) => (line.includes(`"${method}"`) ? JSON.parse(line) : []));
-  return { options: { name: "plain", command: process.execPath, args, ...options }, heard };
-}
 
 async function errorOf(options: McpOptions) {
   return (await (await started(callerOf(options))).run("anything")).error;
@@ -60,7 +54,7 @@ test("a server that dies in a write is not called again, and the next task gets 
 test("a call that is safe to repeat gets one more try on a new server (field case 9)", async () => {
   const { options, heard } = plainServer({ effect: { charge: "idempotent" } });
   const { error } = await (await started(callerOf(options))).run("charge");
-  expect(error).toBe('The connection was lost: MCP server "plain" exited with code 1');
+  expect(error).toBe('The connection was lost: MCP server "plain" exited with code 1: plain is up');
   expect(heard("tools/call")).toHaveLength(2);
 });
 
@@ -105,4 +99,67 @@ test("tools that are not in `only` cannot be called, and a misspelt `approve` gu
   const runtime = await started(callerOf(options));
   expect((await runtime.run("env")).error).toBe('There is no tool "plain_env". There are: plain_pid');
   expect((await runtime.run("pid")).questions).toMatchObject([{ kind: "approval" }]);
+});
+
+test("log lines, split replies and packed replies on standard output do no harm (field case 2)", async () => {
+  const { options, heard } = plainServer({ approve: false, env: { NOISY: "1" } });
+  const calls = (...names: string[]) => ({ calls: names.map((name) => ({ name: `plain_${name}` })) });
+  const model = scriptedModel([calls("split"), calls("pair", "pair"), "Done"]);
+  const logged: string[] = [];
+  const log = (_: string, message: string) => logged.push(message);
+  await (await started(agent({ name: "a", model, tools: [mcp(options)] }), { log })).run("Go");
+  const prompt = JSON.stringify(model.requests[2]?.prompt);
+  expect(prompt.match(/(?<="value":")[^"]+/g)).toEqual(["é", "first", "second"]);
+  expect(prompt).not.toMatch(/ready v1|"hi"/);
+  expect(new Set(logged)).toEqual(
+    new Set(['MCP server "plain" printed: ready v1', 'MCP server "plain" printed: {"level":"info","msg":"hi"}']),
+  );
+  expect(heard("initialize")).toHaveLength(1);
+});
+
+test("a server that dies, and then fails to start, is used again once it is well (field case 5)", async () => {
+  const { options, log } = plainServer({ effect: "read" });
+  const runtime = await started(callerOf(options));
+  expect((await runtime.run("charge")).error).toMatch(
+    /^The connection was lost: MCP server "plain" exited with code 1/,
+  );
+  writeFileSync(`${log}.broken`, "");
+  expect((await runtime.run("pid")).error).toBe('MCP server "plain" exited with code 2: still broken');
+  rmSync(`${log}.broken`);
+  expect((await runtime.run("pid")).text).toMatch(/^\d+$/);
+});
+
+test("an argument with spaces and an ampersand reaches the server unchanged (field case 7)", async () => {
+  const { options } = plainServer();
+  const path = "C:\\My Files\\R&D";
+  const args = [...(options as { args: string[] }).args, path];
+  expect((await (await started(callerOf({ ...options, args }))).run("argv")).text).toBe(JSON.stringify([path]));
+});
+
+test("a change to the list shows in the model's next request (field case 24)", async () => {
+  const { options } = plainServer({ approve: false });
+  const unlock = { calls: [{ name: "plain_unlock" }] };
+  const model = scriptedModel([unlock, unlock, "Done"]);
+  expect((await (await started(agent({ name: "a", model, tools: [mcp(options)] }))).run("Go")).text).toBe("Done");
+  const tools = model.requests[1]?.tools ?? [];
+  expect(tools.map(({ name }) => name).filter((name) => /export|unlock/.test(name))).toEqual(["plain_export"]);
+  expect(tools.find(({ name }) => name === "plain_env")).toMatchObject({ inputSchema: { required: ["key"] } });
+  expect(model.requests[2]?.prompt.at(-1)).toMatchObject({ content: [{ output: { type: "error-text" } }] });
+});
+
+test("`stderr` gets each line that the server writes there", async () => {
+  const lines: string[] = [];
+  await (await started(callerOf(plainServer({ stderr: (line) => lines.push(line) }).options))).run("pid");
+  expect(await until(() => lines[0])).toBe("plain is up");
+});
+
+test("`roots` as a function gives each user a server of their own, with their folders", async () => {
+  const { options, heard } = plainServer({ roots: ({ user }) => [`/srv/${user?.id}`] });
+  const runtime = await started(callerOf(options));
+  for (const user of ["ann", "bob", "ann"]) {
+    expect(JSON.parse((await runtime.run("roots", { user })).text)).toEqual({
+      roots: [{ uri: `file:///srv/${user}` }],
+    });
+  }
+  expect(heard("initialize")).toHaveLength(2);
 });
