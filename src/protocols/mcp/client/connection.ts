@@ -122,7 +122,7 @@ export class Connection implements RpcOwner {
     const related = isObject(params?._meta) ? params._meta[META.relatedTask] : undefined;
     const answer = own ?? (isObject(related) ? this.#tasks.get(related.taskId)?.answer : this.floor?.answerer());
     if (answer) return answer(request, signal);
-    this.#host.log("warning", `MCP server "${name}" sent ${method}, which was refused: it is not clear for which task`);
+    this.#host.log("warning", `MCP server "${name}" sent ${method}, which was refused: it is not clear for which call`);
     throw new RpcError(INVALID_REQUEST, "The client cannot tell which call this request belongs to. Call again.");
   }
 
@@ -166,7 +166,7 @@ export class Connection implements RpcOwner {
     }
     if (this.stateless) await this.#subscribe();
     else if (offered.elicitation || offered.sampling)
-      this.floor = new Floor(!this.rpc.transport.streams, timeouts.idle);
+      this.floor = new Floor(!this.rpc.transport.onlyReplies, timeouts.idle);
   }
 
   async #agree(): Promise<Agreement> {

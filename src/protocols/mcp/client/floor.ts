@@ -33,7 +33,7 @@ export class Floor {
   #wary: boolean;
   #change: Deferred<void> | undefined;
 
-  /** `wary` is for a server that cannot say. `doubtMs` is how long a cancelled call may yet ask. */
+  /** `wary` is for a server that has a way to ask without saying. `doubtMs` is how long a cancelled call may yet ask. */
   constructor(wary: boolean, doubtMs: number) {
     this.#wary = wary;
     this.#doubtMs = doubtMs;
@@ -43,7 +43,7 @@ export class Floor {
     const seat: Seat = { ...speaker, state: "running" };
     if (!this.#admits(seat, true)) await this.#await(seat, signal);
     else this.#seats.add(seat);
-    if (!this.#asks.has(seat.tool)) seat.trial = setTimeout(() => this.#keptQuiet(seat), TRIAL_MS).unref();
+    if (!this.#asks.has(seat.tool)) seat.trial = setTimeout(() => this.keptQuiet(seat), TRIAL_MS).unref();
     return seat;
   }
 
@@ -58,7 +58,15 @@ export class Floor {
       this.#after(WIND_DOWN_MS, () => Object.assign(seat, { state: "doubted" }));
       this.#after(Math.max(doubtMs, WIND_DOWN_MS), gone);
     } else gone();
-    if (how === "completed") this.#keptQuiet(seat);
+    if (how === "completed") this.keptQuiet(seat);
+    this.#changed();
+  }
+
+  /** Takes the tool for one that asks nothing, or says which call is asking, until it shows otherwise. */
+  keptQuiet({ tool }: Seat): void {
+    if (this.#asks.has(tool)) return;
+    this.#asks.set(tool, false);
+    for (const waiting of this.#queue) if (waiting.tool === tool) this.#queue.delete(waiting);
     this.#changed();
   }
 
@@ -93,7 +101,7 @@ export class Floor {
     const timer = this.#after(TRIAL_MS, () => {
       patient = false;
       this.#queue.delete(seat);
-    });
+    }).ref();
     signal.addEventListener("abort", this.#changed);
     if (this.#asks.get(seat.tool) !== false) this.#queue.add(seat);
     while (!signal.aborted && !this.#admits(seat, patient)) await this.#nextChange();
@@ -122,13 +130,6 @@ export class Floor {
     return [...this.#seats].filter(
       (other) => other !== seat && (other.state !== "doubted" || other.user !== seat.user),
     );
-  }
-
-  #keptQuiet({ tool }: Seat): void {
-    if (this.#asks.has(tool)) return;
-    this.#asks.set(tool, false);
-    for (const waiting of this.#queue) if (waiting.tool === tool) this.#queue.delete(waiting);
-    this.#changed();
   }
 
   #after(ms: number, change: () => void): NodeJS.Timeout {

@@ -27,6 +27,7 @@ interface Stream {
 /** Streamable HTTP. `send` rejects if a request's stream ends without its response, and cannot be resumed. */
 export class HttpTransport implements Transport {
   readonly streams = true;
+  onlyReplies = false;
   readonly #url: URL;
   readonly #headers: Record<string, string>;
   readonly #inbox: Inbox;
@@ -146,15 +147,15 @@ export class HttpTransport implements Transport {
     for (let failures = 0, first = true; !signal.aborted; failures++, first = false) {
       const since = Date.now();
       try {
-        const response = await this.#get(stream, signal).finally(opened);
+        const response = await this.#get(stream, signal);
+        // 409: the server has yet to notice that the last stream is gone.
+        this.onlyReplies = !isEventStream(response) && response.statusCode < 500 && response.statusCode !== 409;
+        opened();
         if (isEventStream(response)) {
           if (!first && stream.lastId === undefined) this.#inbox.interrupted();
           await this.#read(response, stream);
-        } else {
-          await response.body.dump();
-          // 409: the server has yet to notice that the last stream is gone.
-          if (response.statusCode < 500 && response.statusCode !== 409) return;
-        }
+        } else await response.body.dump();
+        if (this.onlyReplies) return;
       } catch {
         this.#inbox.interrupted();
       }

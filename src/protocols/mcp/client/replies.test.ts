@@ -98,6 +98,7 @@ describe("an older stdio server's question", () => {
 
 test("an older HTTP server's questions are open together, each for its own call, until it withdraws one", async () => {
   const { options, all } = await olderHttpServer({
+    GET: ({ event }) => event(),
     "tools/call"({ id, params, event }) {
       const link = { mode: "url", message: params.arguments.user, url: "https://pay.example/", elicitationId: "1" };
       event({ id: `e${id}`, method: "elicitation/create", params: link });
@@ -118,6 +119,29 @@ test("an older HTTP server's questions are open together, each for its own call,
   await tasks[0]?.answer(true);
   await until(() => all("reply")[0]);
   expect(all("reply")).toMatchObject([{ id: `e${ann.id}`, result: { action: "accept" } }]);
+});
+
+test("an older HTTP server that asks on its GET stream has each question put to the right user", async () => {
+  const { options, all } = await olderHttpServer({
+    GET: ({ event }) => event(),
+    "tools/call"({ id, params }) {
+      const form = { message: params.arguments.user, requestedSchema: { type: "object", properties: {} } };
+      all("GET")[0]?.event({ id, method: "elicitation/create", params: form });
+    },
+    reply({ id, result, response }) {
+      response.writeHead(202).end();
+      const call = all("tools/call").find((call) => call.id === id);
+      call?.reply(saying(`${call.params.arguments.user}: ${(result as { action: string }).action}`));
+    },
+  });
+  const runtime = await started(callerOf(options));
+  const turns = ["ann", "bob"].map(async (user) => {
+    const task = await runtime.send(`work {"user":"${user}"}`, { user });
+    expect((await task.result()).questions).toMatchObject([{ message: user }]);
+    await task.answer(user === "ann");
+    return (await task.result()).text;
+  });
+  expect(await Promise.all(turns)).toEqual(["ann: accept", "bob: decline"]);
 });
 
 test("a call that needs a page visited first is made again once a person has", async () => {

@@ -105,8 +105,12 @@ async function sendOn(connection: Connection, exchange: Exchange, more: JsonObje
       clock.progressed();
       report(exchange, progress);
     };
+    const onRequest: Answerer = (request, signal) => {
+      if (seat) connection.floor?.keptQuiet(seat);
+      return answer(request, signal);
+    };
     clock.start();
-    const options = { signal: abort.signal, headers, onNotification, onRequest: answer };
+    const options = { signal: abort.signal, headers, onNotification, onRequest };
     const result = await connection.rpc.request(method, { ...params, ...more }, options);
     how = result.isError ? "failed" : "completed";
     return result;

@@ -18,6 +18,8 @@ export interface SendOptions {
 export interface Transport {
   /** Whether each request has a stream of its own. */
   readonly streams: boolean;
+  /** Whether the server has no way to reach us but those streams. */
+  readonly onlyReplies?: boolean;
   /** Why the server is gone, in words that follow its name. */
   readonly ended?: string;
   /** Rejects with `NotSentError` if the server surely has not acted. */
