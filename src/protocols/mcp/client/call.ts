@@ -22,17 +22,12 @@ export interface ServerCall {
 
 /** Calls a server's tool, and follows the task that the server may make of that. */
 export async function callServerTool(call: ServerCall, step: Step, args: JsonObject): Promise<Output> {
-  const { pool, definition, effect } = call;
+  const { pool, definition } = call;
   const replies = new Replies(step, pool);
   for (let tries = 0; tries < 2; tries++) {
     const result = await request(call, replies, args);
-    const { taskId } = result.resultType === "task" ? result : isObject(result.task) ? result.task : { taskId: null };
-    if (typeof taskId !== "string") return toOutput(definition, result);
-    const outputSchema = definition.outputSchema as JsonObject | undefined;
-    const { round, replied } = replies.saved;
-    replies.save({ round, replied, task: { tool: definition.name, write: effect === "write", outputSchema } });
-    const link = { peer: pool.settings.name, toolset: true as const, messageId: step.idempotencyKey, taskId };
-    step.record({ type: "linked", step: step.key, link });
+    const taskId = taskIn(result);
+    if (taskId === undefined) return toOutput(definition, result);
     const output = await new TaskFollower(replies, taskId).run();
     if (output) return output;
   }
@@ -53,6 +48,7 @@ async function request(call: ServerCall, replies: Replies, args: JsonObject): Pr
       method: "tools/call",
       subject: name,
       effect,
+      onResult: (result) => link(call, replies, taskIn(result)),
       prepare: (connection) => ({
         params: { name, arguments: args, _meta, ...(takesAsTask(connection, definition) && { task: {} }) },
         headers: paramHeaders(mirrored, args),
@@ -69,6 +65,22 @@ async function request(call: ServerCall, replies: Replies, args: JsonObject): Pr
     });
     return attempt(mirroredIn(tools.find((tool) => tool.name === name)?.inputSchema));
   }
+}
+
+function taskIn(result: JsonObject): string | undefined {
+  const task = result.resultType === "task" ? result : result.task;
+  return isObject(task) && typeof task.taskId === "string" ? task.taskId : undefined;
+}
+
+function link({ pool, definition, effect }: ServerCall, replies: Replies, taskId: string | undefined): void {
+  if (taskId === undefined) return;
+  const { step, saved } = replies;
+  const outputSchema = definition.outputSchema as JsonObject | undefined;
+  const task = { tool: definition.name, write: effect === "write", outputSchema };
+  replies.save({ round: saved.round, replied: saved.replied, task });
+  if (!step.entry) return;
+  const link = { peer: pool.settings.name, toolset: true as const, messageId: step.idempotencyKey, taskId };
+  step.run.journal.append({ type: "linked", step: step.key, link });
 }
 
 /** In 2025-11-25 the client asks for a task. Later it is the server that decides. */

@@ -13,6 +13,12 @@ export interface Speaker {
   answer: Answerer;
 }
 
+/**
+ * A call that failed shows nothing about its tool. One that was abandoned may still be running at the server, and may
+ * yet ask. One that was dismissed was abandoned while it waited for our reply.
+ */
+export type Exit = "completed" | "failed" | "abandoned" | "dismissed";
+
 export interface Seat extends Speaker {
   /** `"asking"`: the server waits for our reply. `"doubted"`: it was abandoned, and has had time to wind down. */
   state: "running" | "asking" | "abandoned" | "doubted";
@@ -47,13 +53,11 @@ export class Floor {
     return seat;
   }
 
-  /** A call that was abandoned may still be running at the server. One that failed shows nothing about its tool. */
-  leave(seat: Seat, how: "completed" | "failed" | "abandoned"): void {
+  leave(seat: Seat, how: Exit): void {
     clearTimeout(seat.trial);
     const gone = () => this.#seats.delete(seat);
-    if (how === "abandoned") {
-      // One that was waiting for us has no question still to come.
-      const doubtMs = seat.state === "asking" ? 0 : this.#doubtMs;
+    if (how === "abandoned" || how === "dismissed") {
+      const doubtMs = how === "dismissed" ? 0 : this.#doubtMs;
       seat.state = "abandoned";
       this.#after(WIND_DOWN_MS, () => Object.assign(seat, { state: "doubted" }));
       this.#after(Math.max(doubtMs, WIND_DOWN_MS), gone);

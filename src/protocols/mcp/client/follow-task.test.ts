@@ -129,6 +129,21 @@ test.each([
   expect(all("tools/call").map(({ params }) => params.task)).toEqual(Array(calls).fill({}));
 });
 
+test("a cancel that comes before a task's id follows it", async () => {
+  const { options, all } = await olderHttpServer({
+    "tools/list": ({ reply }) =>
+      reply({ result: { tools: [{ name: "work", execution: { taskSupport: "optional" } }] } }),
+    "tools/call": () => {},
+    "tasks/cancel": ({ reply }) => reply({ result: {} }),
+  });
+  const task = await (await started(callerOf(options))).send("work");
+  const call = await until(() => all("tools/call")[0]);
+  await task.cancel();
+  call.reply({ result: { task: { taskId: "t1" } } });
+  expect((await until(() => all("tasks/cancel")[0])).params).toEqual({ taskId: "t1" });
+  expect(all("notifications/cancelled")).toEqual([]);
+});
+
 /** Waits until a store has a call's link to the server's task on disk. */
 function linked(store: string) {
   return until(() => readFileSync(`${store}-wal`).includes('"toolset":true'));

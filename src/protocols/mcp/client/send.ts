@@ -4,7 +4,7 @@ import type { JsonObject } from "../../../core/json.ts";
 import { never } from "../../../core/promises.ts";
 import type { Connection } from "./connection.ts";
 import { isNotSent, refusalIn, TimeoutError } from "./errors.ts";
-import type { Seat } from "./floor.ts";
+import type { Exit, Seat } from "./floor.ts";
 import type { Timeouts } from "./options.ts";
 import type { Replies } from "./replies.ts";
 import type { Answerer } from "./rpc.ts";
@@ -18,6 +18,8 @@ export interface Exchange {
   effect: Effect;
   /** What is sent may depend on the server's revision. */
   prepare(connection: Connection): { params: JsonObject; headers?: Record<string, string> };
+  /** Hears of the result even if our task has just been cancelled, so that the cancel can follow it. */
+  onResult?(result: JsonObject): void;
 }
 
 /** The limits on one request. They do not run while the server waits for us. */
@@ -77,9 +79,14 @@ async function sendOn(connection: Connection, exchange: Exchange, more: JsonObje
   const { step, pool } = replies;
   const { run } = step;
   const abort = new AbortController();
-  const clock = new Clock(pool.settings.timeouts, (why) => abort.abort(why));
   let over: AbortController | undefined;
   let asking = 0;
+  let how: Exit = "failed";
+  const abandon = (why: unknown) => {
+    how = asking > 0 ? "dismissed" : "abandoned";
+    abort.abort(why);
+  };
+  const clock = new Clock(pool.settings.timeouts, abandon);
   const answer: Answerer = async (request, signal) => {
     over ??= new AbortController();
     asking++;
@@ -91,11 +98,11 @@ async function sendOn(connection: Connection, exchange: Exchange, more: JsonObje
       clock.start();
     }
   };
+  let asksForTask = false;
   // Only a task that has ended cancels its call, unless the call waits for an answer that can no longer reach it.
-  const onStop = () => (run.ended || asking > 0) && abort.abort(run.signal.reason);
+  const onStop = () => ((run.ended && !asksForTask) || asking > 0) && abandon(run.signal.reason);
   const speaker = { user: run.ledger.task.created.user?.id, tool: subjectKey(exchange), answer };
   const seat: Seat | undefined = connection.floor && (await connection.floor.take(speaker, run.signal));
-  let how: "completed" | "failed" | "abandoned" = "failed";
   run.signal.addEventListener("abort", onStop);
   try {
     // A step that is stopped never enters, and must still give up its seat and its connection.
@@ -111,11 +118,20 @@ async function sendOn(connection: Connection, exchange: Exchange, more: JsonObje
     };
     clock.start();
     const options = { signal: abort.signal, headers, onNotification, onRequest };
-    const result = await connection.rpc.request(method, { ...params, ...more }, options);
+    const sending = connection.rpc.request(method, { ...params, ...more }, options).then((result) => {
+      exchange.onResult?.(result);
+      return result;
+    });
+    // A request for a task can be cancelled only by the id that its response brings.
+    asksForTask = "task" in params;
+    if (asksForTask) {
+      step.open();
+      run.sending.add(sending);
+    }
+    const result = await sending.finally(() => run.sending.delete(sending));
     how = result.isError ? "failed" : "completed";
     return result;
   } catch (cause) {
-    if (abort.signal.aborted) how = "abandoned";
     if (run.stopped) throw cause;
     if (abort.signal.aborted) {
       throw new TimeoutError(`MCP server "${pool.settings.name}" timed out: "${subject}" ${abort.signal.reason}`);
