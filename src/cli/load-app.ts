@@ -1,25 +1,51 @@
 import { existsSync } from "node:fs";
-import { dirname, resolve } from "node:path";
+import { dirname, parse, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { agent } from "../agents/agent.ts";
 import { HawserError } from "../core/errors.ts";
+import { isObject } from "../core/json.ts";
 import { traceOf } from "../core/log.ts";
 import { ensure } from "../core/options.ts";
 import { replyIn } from "../core/task.ts";
 import type { Agent } from "../engine/definitions.ts";
 import { a2a } from "../protocols/a2a/client/a2a.ts";
-import { type App, toApp } from "../runtime/app.ts";
+import { isConfig } from "../protocols/mcp/client/config/entries.ts";
+import { mcp } from "../protocols/mcp/client/config/mcp.ts";
+import type { ReadOptions } from "../protocols/mcp/client/config/read-config.ts";
+import { readSource } from "../protocols/mcp/client/config/source.ts";
+import { type App, app, toApp } from "../runtime/app.ts";
 
 export function isUrl(target: string): boolean {
   return /^https?:\/\//i.test(target);
 }
 
-/** The app that a file exports, or one that stands in for the A2A agent at a URL. */
-export async function loadApp(target: string, token?: string): Promise<App> {
-  if (isUrl(target)) return withHome(await standIn(target, token), undefined);
+/** The app that a file exports, one that stands in for an A2A agent, or a gateway to the servers of an MCP config. */
+export async function loadApp(target: string, token?: string, reading: ReadOptions = {}): Promise<App> {
   const path = resolve(target);
-  ensure(existsSync(path), `There is no file ${path}`);
-  ensure(/\.[cm]?[jt]s$/.test(path), `${target} must be a .ts or .js file, or the URL of an A2A agent`);
+  ensure(isUrl(target) || existsSync(path), `There is no file ${path}`);
+  const data = !isUrl(target) && /\.(jsonc?|toml)$/i.test(path) ? readSource(path).value : undefined;
+  if (isConfig(data)) {
+    const name = parse(path).name.replace(/^\./, "");
+    const tools = mcp({ config: path, ...reading });
+    ensure(tools.length > 0, `${target} has no MCP server that is on and can be used`);
+    return withHome(app({ name, tools }), dirname(path));
+  }
+  const forConfig = Object.values(reading).some((value) => value !== undefined);
+  ensure(!forConfig, `--server, --workspace and --client are for an MCP config, which ${target} is not`);
+  if (isUrl(target)) return withHome(await standIn(target, token), undefined);
+  if (data === undefined) return withHome(await exportOf(target, path), dirname(path));
+  ensure(
+    isObject(data) && "name" in data && ("supportedInterfaces" in data || "url" in data),
+    `${target} is neither an MCP config, with "mcpServers", "servers", "context_servers" or "mcp_servers", nor an A2A agent card`,
+  );
+  return withHome(await standIn(data, token), dirname(path));
+}
+
+async function exportOf(target: string, path: string): Promise<App | Agent> {
+  ensure(
+    /\.[cm]?[jt]s$/.test(path),
+    `${target} must be a .ts, .js, .json, .jsonc or .toml file, or the URL of an A2A agent`,
+  );
   const { createJiti } = await import("jiti");
   // The file gets this copy of the package, wherever it is, as two copies would not know each other's contexts.
   const own = (entry: string) => fileURLToPath(new URL(entry, import.meta.url));
@@ -39,7 +65,7 @@ export async function loadApp(target: string, token?: string): Promise<App> {
     exported?.kind === "app" || exported?.kind === "agent",
     `${target} must have an app() or an agent() as its default export`,
   );
-  return withHome(exported, dirname(path));
+  return exported;
 }
 
 /** The app's lists may change, so it is extended and not copied. */
@@ -47,8 +73,8 @@ function withHome(target: App | Agent, home: string | undefined): App {
   return Object.create(toApp(target), { home: { value: home } });
 }
 
-async function standIn(url: string, token: string | undefined): Promise<Agent> {
-  const remote = a2a(url, { headers: token ? { authorization: `Bearer ${token}` } : {} });
+async function standIn(card: string | object, token: string | undefined): Promise<Agent> {
+  const remote = a2a(card, { headers: token ? { authorization: `Bearer ${token}` } : {} });
   const { name, description } = await remote.connect();
   return agent({
     name: name.replace(/^-/, "_"),

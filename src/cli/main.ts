@@ -4,6 +4,7 @@ import { HawserError } from "../core/errors.ts";
 import { logToStderr, traceOf } from "../core/log.ts";
 import { TASK_STATES } from "../core/task.ts";
 import { VERSION } from "../core/version.ts";
+import { CLIENTS } from "../protocols/mcp/client/config/clients.ts";
 
 function wholeNumber(most: number): (text: string) => number {
   return (text) => {
@@ -12,7 +13,11 @@ function wholeNumber(most: number): (text: string) => number {
   };
 }
 
-const TARGET = "a .ts or .js file whose default export is an app or an agent, or the URL of an A2A agent";
+function repeated(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+const TARGET = "a .ts or .js file whose default export is an app or an agent, or an A2A agent's URL or card";
 const STORE = 'a SQLite path or ":memory:" (default: .hawser/tasks.db beside the file)';
 const TOKEN = "\nIf the target is a URL, the variable HAWSER_TOKEN is sent to it as a bearer token.";
 
@@ -23,12 +28,15 @@ const program = new Command("hawser")
 program
   .command("serve")
   .description("Serve an app over MCP and A2A, and go on with its unfinished tasks")
-  .argument("<target>", TARGET)
+  .argument("<target>", `${TARGET}, or an MCP client's config`)
   .option("--port <number>", "the port, or 0 for any free one (default: 4000)", wholeNumber(65535))
   .option("--host <address>", 'the address to listen on; beyond loopback it needs "auth" (default: 127.0.0.1)')
   .option("--public-url <url>", 'the address that callers use, behind a proxy; it needs "auth"')
   .option("--store <path>", STORE)
   .addOption(new Option("--stdio", "speak MCP on standard input and output").conflicts(["port", "host", "publicUrl"]))
+  .option("--server <name>", "of a config, use only this server; repeat it for more", repeated)
+  .option("--workspace <folder>", "the project that a config is for (default: the one that holds it)")
+  .addOption(new Option("--client <name>", "whose config it is, if that is not clear").choices(Object.keys(CLIENTS)))
   .addHelpText("after", TOKEN)
   .action(async (target, flags) => (await import("./serve.ts")).serveCommand(target, flags));
 

@@ -1,4 +1,6 @@
 import { atMost, noop } from "../core/promises.ts";
+import type { Client } from "../protocols/mcp/client/config/clients.ts";
+import type { App } from "../runtime/app.ts";
 import { MAX_BODY } from "../runtime/handler.ts";
 import { openEngine } from "../runtime/open-engine.ts";
 import { serve } from "../runtime/serve.ts";
@@ -15,11 +17,16 @@ export interface ServeFlags {
   store?: string;
   publicUrl?: string;
   stdio?: boolean;
+  server?: string[];
+  workspace?: string;
+  client?: Client;
 }
 
-export async function serveCommand(target: string, { stdio, ...options }: ServeFlags): Promise<void> {
-  if (stdio) return serveStdio(target, options.store);
-  const app = await loadApp(target, process.env.HAWSER_TOKEN);
+export async function serveCommand(target: string, flags: ServeFlags): Promise<void> {
+  const { stdio, server: servers, workspace, client, ...options } = flags;
+  const load = () => loadApp(target, process.env.HAWSER_TOKEN, { servers, workspace, client });
+  if (stdio) return serveStdio(load, options.store);
+  const app = await load();
   const stopping = stopRequested();
   const server = await serve(app, options);
   const a2a = app.agents.length > 0 ? `  A2A  ${server.url}/a2a\n` : "";
@@ -28,7 +35,7 @@ export async function serveCommand(target: string, { stdio, ...options }: ServeF
   await server.close();
 }
 
-async function serveStdio(target: string, store: string | undefined): Promise<void> {
+async function serveStdio(load: () => Promise<App>, store: string | undefined): Promise<void> {
   // Standard output is the protocol's alone. Whatever else is written there goes to standard error.
   const write = process.stdout.write.bind(process.stdout);
   process.stdout.write = process.stderr.write.bind(process.stderr);
@@ -36,7 +43,7 @@ async function serveStdio(target: string, store: string | undefined): Promise<vo
   process.stdout.on("error", noop);
   process.stderr.on("error", noop);
 
-  const app = await loadApp(target, process.env.HAWSER_TOKEN);
+  const app = await load();
   const stopping = stopRequested();
   const [{ mcpOverStdio }, engine] = await Promise.all([
     import("../protocols/mcp/server/stdio.ts"),

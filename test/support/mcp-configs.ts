@@ -1,0 +1,18 @@
+import { mkdirSync, realpathSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { ROOT, tempFolder } from "./files.ts";
+
+export const MIRROR = join(ROOT, "test/support/mirror-mcp-server.mjs");
+
+/** The entry of a server that says how it was started. */
+export function mirror(fields: object = {}, ...args: string[]) {
+  return { command: process.execPath, args: [MIRROR, ...args], ...fields };
+}
+
+/** Writes text, or anything else as JSON, to a path in a folder that is new unless given. */
+export function configFile(name: string, content: unknown, folder = realpathSync(tempFolder())): string {
+  const path = join(folder, name);
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, typeof content === "string" ? content : JSON.stringify(content, null, 2));
+  return path;
+}
