@@ -305,7 +305,7 @@ describe("timeouts", () => {
     ["cline_mcp_settings.json", one(mirror({ timeout: 0.3 })), {}],
     ["servers.json", one(mirror({ timeout: 0.3, autoApprove: [] })), {}],
     [".gemini/settings.json", one(mirror({ timeout: 300 })), {}],
-    [".mcp.json", one(mirror({ timeout: 300 })), {}],
+    [".mcp.json", one(mirror({ timeout: "300" })), {}],
     ["servers.json", one(mirror({ timeout: 300 })), { client: "gemini" as const }],
     ["config.toml", toml("tool_timeout_sec = 0.3"), {}],
   ])("a timeout in %s is in its client's unit: %#", async (name, content, options) => {

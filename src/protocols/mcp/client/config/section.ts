@@ -59,7 +59,10 @@ export class Section {
   }
 
   positive(key: string): number | undefined {
-    return this.#take(key, "a number above 0", (value): value is number => typeof value === "number" && value > 0);
+    const fits = (value: unknown): value is number | string =>
+      typeof value !== "boolean" && isScalar(value) && +value > 0;
+    const value = this.#take(key, "a number above 0", fits);
+    return value === undefined ? undefined : Number(value);
   }
 
   /** People write ports and flags without quotes. */
