@@ -1,0 +1,43 @@
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+export const PEERS = fileURLToPath(new URL(".", import.meta.url));
+
+/** Each folder of peers: what it needs on the machine, how it is installed, and what is there afterwards. */
+export const FOLDERS = {
+  node: {
+    needs: "Node 24",
+    install: [["npm", "ci", "--no-audit", "--no-fund", "--loglevel=error"]],
+    built: "node_modules",
+  },
+  python: {
+    needs: "Python 3.11",
+    install: [
+      ["python3", "-m", "venv", ".built"],
+      [".built/bin/pip", "install", "--quiet", "--disable-pip-version-check", "--requirement", "requirements.txt"],
+    ],
+    built: ".built/bin/python",
+  },
+  go: {
+    needs: "Go",
+    install: [["go", "build", "-buildvcs=false", "-o", ".built/client", "."]],
+    built: ".built/client",
+  },
+  java: {
+    needs: "Java 17 and Maven",
+    install: [
+      ["mvn", "--quiet", "--batch-mode", "dependency:copy-dependencies", "-DoutputDirectory=.built"],
+      ["javac", "-cp", ".built/*", "-d", ".built", "Client.java"],
+    ],
+    built: ".built/Client.class",
+  },
+};
+
+export type Folder = keyof typeof FOLDERS;
+
+export const IS_CI = process.env.CI === "true";
+export const IS_OLD_NODE = Number.parseInt(process.versions.node, 10) < 24;
+
+export function built(folder: Folder): string {
+  return join(PEERS, folder, FOLDERS[folder].built);
+}
