@@ -16,7 +16,7 @@ export type { Agent, Prompt, RemoteAgent, Resource, Tool, Toolset } from "./engi
 export type { Model } from "./models/model.ts";
 export { type A2aOptions, a2a } from "./protocols/a2a/client/a2a.ts";
 export { type McpConfigOptions, mcp } from "./protocols/mcp/client/config/mcp.ts";
-export type { McpOptions } from "./protocols/mcp/client/mcp.ts";
+export type { McpOptions, McpServer } from "./protocols/mcp/client/mcp.ts";
 export { type App, type AppOptions, app } from "./runtime/app.ts";
 export { type Handler, type HandlerOptions, handler } from "./runtime/handler.ts";
 export type { StartOptions } from "./runtime/open-engine.ts";

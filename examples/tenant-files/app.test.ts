@@ -26,7 +26,7 @@ test("each of two users reaches their own folder, and nothing else", async () =>
     return client;
   }
   const call = async (client: Client, tool: string, args: Record<string, unknown>) =>
-    textIn(await client.callTool({ name: `files_${tool}`, arguments: args }));
+    textIn({ content: (await client.callTool({ name: `files_${tool}`, arguments: args })).content.slice(0, 1) });
 
   const users = await Promise.all([signedIn("t1", "auto"), signedIn("t2", "legacy")]);
   await Promise.all(

@@ -58,6 +58,7 @@ export function follow({ path, server, reread, mount }: Following, host: Toolset
     tools: async (caller) => open?.tools(caller) ?? [],
     resources: async (caller) => open?.resources?.(caller) ?? [],
     prompts: async (caller) => open?.prompts?.(caller) ?? [],
+    rejoin: async (step, link) => open?.rejoin?.(step, link),
     cancel: async (link, caller) => open?.cancel?.(link, caller),
     async close() {
       unwatchFile(path, update);

@@ -231,6 +231,17 @@ describe("variables", () => {
 });
 
 describe("access", () => {
+  test("a server that is down fails the listing only if it is required, and options reach every server", async () => {
+    const lines: string[] = [];
+    const down = { command: process.execPath, args: ["-e", "console.error('db missing')"] };
+    const servers = (required: boolean) => ({ mcpServers: { down: { ...down, required }, web: { url } } });
+    const { url } = await remote();
+    const optional = await mounted(servers(false), { stderr: (line) => lines.push(line) });
+    expect([await optional.tools(), lines[0]]).toEqual([["web_look"], "db missing"]);
+    const { error } = await (await mounted(configFile("mcp.json", servers(true)))).call("list");
+    expect(error).toContain('MCP server "down" exited');
+  });
+
   test("servers that are switched off are left out, whatever is wrong with them", () => {
     const broken = { url: "${UNSET}" };
     const mcpServers = { a: { ...broken, disabled: true }, b: { ...broken, enabled: false }, c: broken, d: broken };

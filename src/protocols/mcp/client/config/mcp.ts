@@ -5,7 +5,7 @@ import { type Logger, logToStderr } from "../../../../core/log.ts";
 import { ensure } from "../../../../core/options.ts";
 import { noop } from "../../../../core/promises.ts";
 import type { Toolset } from "../../../../engine/definitions.ts";
-import { type McpOptions, type MountOptions, mcp as mountServer } from "../mcp.ts";
+import { type McpOptions, type McpServer, type MountOptions, mcp as mountServer, type StdioServer } from "../mcp.ts";
 import { type Access, offers } from "./access.ts";
 import { withApprovals } from "./approvals.ts";
 import { CLIENTS } from "./clients.ts";
@@ -14,7 +14,7 @@ import { type ReadOptions, readConfig, type Server } from "./read-config.ts";
 import { readSource } from "./source.ts";
 
 /** Options of `mcp` for every server of a config. They replace what it says, except that `only` narrows its filters. */
-type Shared = Omit<MountOptions, "name" | "prefix">;
+type Shared = Omit<MountOptions, "name" | "prefix"> & Pick<StdioServer, "stderr">;
 
 export interface McpConfigOptions extends ReadOptions, Shared {
   /** An MCP client's config file, or what such a file holds. */
@@ -27,8 +27,8 @@ const OF_ONE_SERVER = ["name", "prefix", "command", "args", "env", "cwd", "url",
 
 /** The servers of an MCP client's config. The list can stand in `tools` as it is. */
 export function mcp(options: McpConfigOptions): Toolset[];
-/** An MCP server's tools. It is started or contacted when they are first needed. */
-export function mcp(options: McpOptions): Toolset;
+/** An MCP server's tools, resources and prompts. It is started or contacted when they are first needed. */
+export function mcp(options: McpOptions): McpServer;
 export function mcp(options: McpOptions | McpConfigOptions): Toolset | Toolset[] {
   return isObject(options) && "config" in options
     ? mountConfig(options as McpConfigOptions)
@@ -56,18 +56,22 @@ function mountConfig(options: McpConfigOptions): Toolset[] {
 
   return servers.map((server) => {
     const mount = (access: Access) => mountEntry(server, access, shared);
-    const toolset = server.section.blame(undefined, () => mount(server.access));
+    const { kind, name, prefix, required, open } = server.section.blame(undefined, () => mount(server.access));
+    const toolset = { kind, name, prefix, required, open };
     if (!path) return toolset;
     const reread = () => readConfig(readSource(path), { ...reading, servers: [server.key] }, noop)[0];
     return { ...toolset, open: (host) => follow({ path, server, reread, mount }, host) };
   });
 }
 
-function mountEntry({ name, launch }: Server, access: Access, { only, timeout, ...shared }: Shared): Toolset {
+function mountEntry({ name, launch }: Server, access: Access, options: Shared): Toolset {
+  const { only, timeout, stderr, required = launch.required, ...shared } = options;
   const toolset = mountServer({
     ...launch,
     ...shared,
+    ...("command" in launch && { stderr }),
     name,
+    required,
     timeout: typeof timeout === "number" ? timeout : { ...launch.timeout, ...timeout },
     only: (tool) => offers(access, tool) && (!only || (Array.isArray(only) ? only.includes(tool) : only(tool))),
   });
