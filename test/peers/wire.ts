@@ -43,7 +43,8 @@ export async function tapHttp(url: string): Promise<Tapped> {
       let whole = "";
       reply.setEncoding("utf8").on("data", (chunk: string) => {
         if (type.startsWith("text/event-stream")) events.feed(chunk);
-        else if (type.startsWith("application/json")) whole += chunk;
+        // Only a POST is answered with a message. The body that refuses a GET or a DELETE may be anything.
+        else if (method === "POST" && type.startsWith("application/json")) whole += chunk;
       });
       reply.on("end", () => heard(whole));
       outgoing.writeHead(reply.statusCode ?? 502, reply.headers).flushHeaders();
