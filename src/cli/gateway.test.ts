@@ -71,6 +71,14 @@ test("--server picks among a TOML config's servers, and the rest need not be sou
   expect((await client.listTools()).tools).toMatchObject([{ name: "good_look" }]);
 });
 
+test("a gateway that is listed in its own config serves the other servers, and does not go on starting itself", async () => {
+  const self = { command: process.execPath, args: [CLI, "serve", "mcp.json", "--stdio"] };
+  const gateway = await hawserServe([configFile("mcp.json", { mcpServers: { self, s: mirror({ tools: ["look"] }) } })]);
+  const client = await mcpClient(`${gateway.url}/mcp`, "legacy");
+  expect((await client.listTools()).tools).toMatchObject([{ name: "s_look" }]);
+  await until(() => gateway.stderr().includes('server "self": it serves this same config'));
+});
+
 test("a JSON file that is an agent's card serves that agent", async () => {
   const { url } = await served(agent({ name: "echo", run: (ctx) => `You said ${ctx.text}` }));
   const card = configFile("mcp.json", (await send(`${url}/.well-known/agent-card.json`)).text);

@@ -25,7 +25,8 @@ export async function loadApp(target: string, token?: string, reading: ReadOptio
   ensure(isUrl(target) || existsSync(path), `There is no file ${path}`);
   const data = !isUrl(target) && /\.(jsonc?|toml)$/i.test(path) ? readSource(path).value : undefined;
   if (isConfig(data)) {
-    const name = parse(path).name.replace(/^\./, "");
+    // Gateways to different servers of one file share a store, and must not take up each other's tasks.
+    const name = [parse(path).name.replace(/^\./, ""), ...(reading.servers?.toSorted() ?? [])].join("-");
     const tools = mcp({ config: path, ...reading });
     ensure(tools.length > 0, `${target} has no MCP server that is on and can be used`);
     return withHome(app({ name, tools }), dirname(path));

@@ -112,9 +112,11 @@ function timeoutsOf(entry: Section, reading: Reading): Partial<Timeouts> {
 /** Nobody gives a tool less than a second, and the clients that count in seconds stop at an hour. */
 function unitOf(entry: Section, { dialect, warn }: Reading): number {
   const value = entry.positive("timeout");
-  if (dialect.unit || !value) return dialect.unit ?? 1;
-  const inSeconds = value < 1000;
-  if (value <= 3600) {
+  if (!value) return 1;
+  const inSeconds = dialect.unit ? dialect.unit === 1000 : value < 1000;
+  // An entry that was pasted from another client's file may be in the wrong unit.
+  const isDoubtful = dialect.unit ? !inSeconds && value < 1000 : value <= 3600;
+  if (isDoubtful) {
     const unit = inSeconds ? "seconds" : "milliseconds";
     warn(entry.about(`"timeout" is taken as ${value} ${unit}. Clients differ: give "client" (--client).`, "timeout"));
   }

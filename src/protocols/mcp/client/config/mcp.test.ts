@@ -4,6 +4,7 @@ import type { IncomingHttpHeaders } from "node:http";
 import { basename, dirname, join } from "node:path";
 import { agent, app, type McpConfigOptions, mcp, tool } from "hawser";
 import { afterEach, describe, expect, test, vi } from "vitest";
+import { listening } from "../../../../../test/support/http.ts";
 import { configFile, MIRROR, mirror } from "../../../../../test/support/mcp-configs.ts";
 import { until } from "../../../../../test/support/processes.ts";
 import { served, started } from "../../../../../test/support/runtimes.ts";
@@ -85,6 +86,19 @@ describe("forms", () => {
     const { url, heard } = await remote();
     expect((await (await mounted(configFile(name, content(url)))).call("s_look")).text).toBe("seen");
     expect(new Set(heard.map((headers) => headers["x-key"]))).toEqual(new Set(["k1"]));
+  });
+
+  test.each([
+    ["sse", "GET"],
+    [undefined, "POST"],
+  ])("a remote server of type %s is first sent a %s", async (type, method) => {
+    const methods: unknown[] = [];
+    const url = await listening((request, response) => {
+      methods.push(request.method);
+      response.writeHead(403).end();
+    });
+    await (await mounted(one({ type, url }))).tools();
+    expect(methods[0]).toBe(method);
   });
 
   test("Codex's bearer token and fixed headers are sent", async () => {
@@ -320,15 +334,17 @@ describe("timeouts", () => {
     ["servers.json", one(mirror({ timeout: 300 })), { client: "gemini" as const }],
     ["config.toml", toml("tool_timeout_sec = 0.3"), {}],
   ])("a timeout in %s is in its client's unit: %#", async (name, content, options) => {
-    const { call, warnings } = await mounted(configFile(name, content), { approve: false, effect: "read", ...options });
-    expect([(await call("s_slow")).error, warnings]).toEqual([expect.stringContaining(" 300 ms"), []]);
+    const { call } = await mounted(configFile(name, content), { approve: false, effect: "read", ...options });
+    expect((await call("s_slow")).error).toContain(" 300 ms");
   });
 
   test.each([
-    [60, [expect.stringContaining("taken as 60 seconds")]],
-    [2000, [expect.stringContaining("taken as 2000 milliseconds")]],
-    [30_000, []],
-  ])("a timeout of %d from an unknown client is not guessed at in silence", (timeout, warnings) => {
-    expect(warningsOf(one(mirror({ timeout }))).warnings).toEqual(warnings);
+    [60, "servers.json", [expect.stringContaining("taken as 60 seconds")]],
+    [60, ".mcp.json", [expect.stringContaining("taken as 60 milliseconds")]],
+    [2000, ".mcp.json", []],
+    [2000, "servers.json", [expect.stringContaining("taken as 2000 milliseconds")]],
+    [30_000, "servers.json", []],
+  ])("a timeout of %d in %s draws a warning only if its unit is in doubt", (timeout, name, warnings) => {
+    expect(warningsOf(configFile(name, one(mirror({ timeout })))).warnings).toEqual(warnings);
   });
 });

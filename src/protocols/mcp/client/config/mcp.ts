@@ -10,6 +10,7 @@ import { type Access, offers } from "./access.ts";
 import { withApprovals } from "./approvals.ts";
 import { CLIENTS } from "./clients.ts";
 import { follow } from "./followed.ts";
+import { withoutLoop } from "./loops.ts";
 import { type ReadOptions, readConfig, type Server } from "./read-config.ts";
 import { readSource } from "./source.ts";
 
@@ -55,7 +56,8 @@ function mountConfig(options: McpConfigOptions): Toolset[] {
   ensure(missing === undefined, `${path ?? "The MCP config"} has no server "${missing}" that is on and can be used`);
 
   return servers.map((server) => {
-    const mount = (access: Access) => mountEntry(server, access, shared);
+    const started = path ? withoutLoop(server, path) : server;
+    const mount = (access: Access) => mountEntry(started, access, shared);
     const { kind, name, prefix, required, open } = server.section.blame(undefined, () => mount(server.access));
     const toolset = { kind, name, prefix, required, open };
     if (!path) return toolset;
