@@ -21,6 +21,9 @@ export class UnknownOutcomeError extends Error {
   override name = "UnknownOutcomeError";
 }
 
+/** The `code` of a server's failure to start. Its message may quote the server's standard error. */
+export const NOT_STARTED = "not-started";
+
 const NOT_OFFERED = { sample: "its model", "sample-tools": "a model that can use tools", roots: "its roots" };
 
 /** The caller has not offered what `ctx.sample` or `ctx.roots` needs. Only an MCP client can. */

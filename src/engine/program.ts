@@ -1,5 +1,5 @@
 import type { ToolInfo } from "../core/context.ts";
-import { HawserError, messageOf } from "../core/errors.ts";
+import { causesOf, HawserError, messageOf, NOT_STARTED } from "../core/errors.ts";
 import type { JsonObject } from "../core/json.ts";
 import type { Logger } from "../core/log.ts";
 import { type DataPart, type Part, toParts } from "../core/parts.ts";
@@ -70,7 +70,7 @@ export class Program {
         input: call.input,
         label: call.label,
         body: async (step) => {
-          const { parts, artifacts } = await call.body(step);
+          const { parts, artifacts } = await (own ? call.body(step) : this.#fronted(name, call, step));
           for (const { id: _, ...artifact } of artifacts) step.output.artifact(artifact);
           finish(step, parts);
         },
@@ -151,6 +151,17 @@ export class Program {
   close(): Promise<void> {
     this.#stopListening();
     return this.toolsets.close();
+  }
+
+  /** Why a fronted server will not start is for the operator, and not for its callers. */
+  async #fronted<T>(name: string, call: StepSpec<T>, step: Step): Promise<T> {
+    try {
+      return await call.body(step);
+    } catch (error) {
+      if (!causesOf(error).some((cause) => "code" in cause && cause.code === NOT_STARTED)) throw error;
+      this.#log("warning", messageOf(error));
+      throw new Error(`The server of "${name}" is not available now`);
+    }
   }
 
   #ownTool(name: string): Tool | undefined {

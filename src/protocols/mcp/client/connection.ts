@@ -8,7 +8,7 @@ import type { ListName, ToolsetHost } from "../../../engine/definitions.ts";
 import { INVALID_REQUEST, METHOD_NOT_FOUND, RpcError } from "../../json-rpc.ts";
 import { META, STATELESS } from "../revisions.ts";
 import { backOff, pause } from "./back-off.ts";
-import { isNotSent, NotSentError, refusalIn } from "./errors.ts";
+import { isNotSent, NotSentError, NotStartedError, refusalIn } from "./errors.ts";
 import { Floor } from "./floor.ts";
 import { Lists } from "./lists.ts";
 import { type Agreement, initialize, negotiate } from "./negotiate.ts";
@@ -98,7 +98,7 @@ export class Connection implements RpcOwner {
     this.rpc.request("subscriptions/listen", { notifications: { taskIds: [taskId] } }, options).catch(noop);
   }
 
-  /** What went wrong, as a sentence that names the server. */
+  /** What went wrong, as a sentence that names the server. A running server's standard error is for the log alone. */
   describe(error: unknown): string {
     const told = causesOf(error).find(isNotSent)?.message;
     const ended = error instanceof RpcError ? undefined : this.#transport?.ended;
@@ -144,6 +144,9 @@ export class Connection implements RpcOwner {
   ended(): void {
     // An attempt that failed is followed by another.
     if (!this.revision) return;
+    const { ended, lastWords = "" } = this.#transport ?? {};
+    if (ended && !this.#closed.signal.aborted)
+      this.#host.log("warning", `MCP server "${this.#settings.name}" ${ended}${lastWords}`);
     this.spent = true;
     this.#closed.abort();
   }
@@ -151,16 +154,15 @@ export class Connection implements RpcOwner {
   async #open(): Promise<void> {
     const { timeouts, offered } = this.#settings;
     const late = deferred<never>();
-    const timer = setTimeout(() => {
-      late.reject(new NotSentError(`did not start within ${timeouts.start} ms${this.#transport?.lastWords ?? ""}`));
-    }, timeouts.start);
+    const tooLate = () => late.reject(new NotSentError(`did not start within ${timeouts.start} ms`));
+    const timer = setTimeout(tooLate, timeouts.start);
     try {
       Object.assign(this, await Promise.race([this.#agree(), late.promise]));
       if (this.spent || this.#transport?.ended) throw new Error("it was closed while starting");
     } catch (cause) {
-      const message = this.describe(cause);
+      const message = this.describe(cause) + (this.#transport?.lastWords ?? "");
       await this.close().catch(noop);
-      throw new NotSentError(message, { cause });
+      throw new NotStartedError(message, { cause });
     } finally {
       clearTimeout(timer);
     }

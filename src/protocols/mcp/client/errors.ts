@@ -1,4 +1,4 @@
-import { UnknownOutcomeError } from "../../../core/errors.ts";
+import { NOT_STARTED, UnknownOutcomeError } from "../../../core/errors.ts";
 import { RpcError } from "../../json-rpc.ts";
 
 /** The server surely did not act on the request. */
@@ -8,6 +8,10 @@ export class NotSentError extends Error {
 
 export function isNotSent(error: unknown): error is NotSentError {
   return error instanceof NotSentError;
+}
+
+export class NotStartedError extends NotSentError {
+  readonly code = NOT_STARTED;
 }
 
 /** The server no longer knows this connection's session, and did not act on the request. */

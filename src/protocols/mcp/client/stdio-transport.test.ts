@@ -53,8 +53,10 @@ test("a server that dies in a write is not called again, and the next task gets 
 
 test("a call that is safe to repeat gets one more try on a new server (field case 9)", async () => {
   const { options, heard } = plainServer({ effect: { charge: "idempotent" } });
-  const { error } = await (await started(callerOf(options))).run("charge");
-  expect(error).toBe('The connection was lost: MCP server "plain" exited with code 1: plain is up');
+  const logged: string[] = [];
+  const runtime = await started(callerOf(options), { log: (level, text) => level === "warning" && logged.push(text) });
+  expect((await runtime.run("charge")).error).toBe('The connection was lost: MCP server "plain" exited with code 1');
+  expect(logged.slice(0, 2)).toEqual(Array(2).fill('MCP server "plain" exited with code 1: plain is up'));
   expect(heard("tools/call")).toHaveLength(2);
 });
 

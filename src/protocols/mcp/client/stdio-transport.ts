@@ -56,7 +56,7 @@ export class StdioTransport implements Transport {
     });
     child.on("close", (code, signal) => {
       this.#running = false;
-      this.ended ??= `${signal ? `was ended by ${signal}` : `exited with code ${code}`}${this.lastWords}`;
+      this.ended ??= signal ? `was ended by ${signal}` : `exited with code ${code}`;
       this.#closed.resolve();
       inbox.ended();
     });

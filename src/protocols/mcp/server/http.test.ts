@@ -1,8 +1,11 @@
 import { once } from "node:events";
+import { writeFileSync } from "node:fs";
 import { app, mcp, tool } from "hawser";
 import { expect, test } from "vitest";
+import { tempStore } from "../../../../test/support/files.ts";
 import { bearer, rpc, send } from "../../../../test/support/http.ts";
-import { gate, served } from "../../../../test/support/runtimes.ts";
+import { plainServer } from "../../../../test/support/older-mcp-servers.ts";
+import { gate, served, started } from "../../../../test/support/runtimes.ts";
 
 const REVISION = "io.modelcontextprotocol/protocolVersion";
 const META = { [REVISION]: "2026-07-28", "io.modelcontextprotocol/clientCapabilities": { elicitation: {} } };
@@ -89,4 +92,27 @@ test("a fronted server that is down is not passed off as an unknown tool, and it
     message: 'The tools of "far" are not available now',
   });
   expect(logged.join()).toContain("no-such-binary");
+});
+
+test("the standard error of a fronted server that dies in a call, and will not start again, stays in the log", async () => {
+  const logged: string[] = [];
+  const { options, log } = plainServer({ effect: "read", approve: ["pid"] });
+  const front = app({ name: "front", tools: [mcp(options)] });
+  const shared = { store: tempStore(), log: (_: string, message: string) => logged.push(message) };
+  const server = await served(front, shared);
+  const call = (name: string) => rpc(`${server.url}/mcp`, "tools/call", { name });
+  await call("plain_pid");
+  writeFileSync(`${log}.broken`, "");
+  expect((await call("plain_charge")).result.content).toEqual([
+    { type: "text", text: 'The connection was lost: MCP server "plain" exited with code 1' },
+  ]);
+  await server.close();
+
+  const runtime = await started(front, shared);
+  const [waiting] = await runtime.tasks();
+  const task = await runtime.task(waiting?.id as string);
+  await task.answer(true);
+  expect((await task.result()).error).toBe('The server of "plain_pid" is not available now');
+  expect(logged).toContain('MCP server "plain" exited with code 1: plain is up');
+  expect(logged).toContain('MCP server "plain" exited with code 2: still broken');
 });
