@@ -7,7 +7,7 @@ import { launch } from "./support/processes.ts";
 const pages = [
   "README.md",
   "AGENTS.md",
-  "examples/interview/README.md",
+  ...["interview", "moon", "papers", "tenant-files"].map((name) => `examples/${name}/README.md`),
   ...readdirSync(join(ROOT, "docs")).map((name) => `docs/${name}`),
 ];
 const read = (page: string) => readFileSync(join(ROOT, page), "utf8");
@@ -40,9 +40,21 @@ test("every TypeScript snippet in the docs compiles against the build", async ()
   expect([await tsc.exited, tsc.stdout()]).toEqual([0, ""]);
 });
 
-test("every link between pages leads to a file", () => {
+function anchorsOf(page: string): string[] {
+  const headings = [...read(page).matchAll(/^#+ (.*)/gm)].map(([, heading = ""]) => heading.toLowerCase());
+  return headings.map((heading) => heading.replace(/[^\w -]/g, "").replaceAll(" ", "-"));
+}
+
+test("every link between pages leads to a file, and to a heading that it has", () => {
   const links = pages.flatMap((page) =>
-    [...read(page).matchAll(/\]\((?!https?:|#)([^)#]+)/g)].map(([, to = ""]) => join(dirname(page), to)),
+    [...read(page).matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)/g)].map(([, to, anchor]) => ({
+      page,
+      to: to ? join(dirname(page), to) : page,
+      anchor,
+    })),
   );
-  expect(links.filter((link) => !existsSync(join(ROOT, link)))).toEqual([]);
+  const broken = links.filter(
+    ({ to, anchor }) => !existsSync(join(ROOT, to)) || (anchor && !anchorsOf(to).includes(anchor)),
+  );
+  expect(broken).toEqual([]);
 });
