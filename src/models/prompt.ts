@@ -2,27 +2,28 @@ import type {
   LanguageModelV3FilePart,
   LanguageModelV3Message,
   LanguageModelV3TextPart,
-  LanguageModelV3ToolResultPart,
   SharedV3ProviderOptions,
 } from "@ai-sdk/provider";
-import { isObject } from "../core/json.ts";
-import { type FilePart, type Part, type TextPart, textOf } from "../core/parts.ts";
-import type { Model, ModelMessage, ModelReply, ModelRequest, ToolOutcome } from "./model.ts";
+import type { FilePart, Part, TextPart } from "../core/parts.ts";
+import { asText } from "./as-text.ts";
+import type { Model, ModelMessage, ModelReply, ModelRequest } from "./model.ts";
+import { imagesToShow, toToolResult } from "./tool-results.ts";
 
 /** Writes a request in the AI SDK's form. Its two versions differ here only in how they hold a file. */
 export function toPrompt(model: Model, { system, messages }: ModelRequest): LanguageModelV3Message[] {
-  const prompt = messages.map((message) => toMessage(model, message));
+  const shown = imagesToShow(model, messages);
+  const prompt = messages.map((message) => toMessage(model, message, shown));
   return system ? [{ role: "system", content: system }, ...prompt] : prompt;
 }
 
-function toMessage(model: Model, message: ModelMessage): LanguageModelV3Message {
+function toMessage(model: Model, message: ModelMessage, shown: Set<Part>): LanguageModelV3Message {
   switch (message.role) {
     case "user":
       return { role: "user", content: message.parts.map((part) => toUserPart(model, part)) };
     case "assistant":
       return toAssistant(model, message.reply);
     case "tool":
-      return { role: "tool", content: message.outcomes.map(toToolResult) };
+      return { role: "tool", content: message.outcomes.map((outcome) => toToolResult(model, outcome, shown)) };
   }
 }
 
@@ -53,35 +54,4 @@ function toAssistant(model: Model, { provider, content }: ModelReply): LanguageM
           : { type: part.type, text: part.text, providerOptions };
       }),
   };
-}
-
-function toToolResult(outcome: ToolOutcome): LanguageModelV3ToolResultPart {
-  const output =
-    "error" in outcome
-      ? { type: "error-text" as const, value: outcome.error }
-      : { type: "text" as const, value: withoutEchoes(outcome.parts).map(asText).join("\n") || "Done." };
-  return { type: "tool-result", toolCallId: outcome.call.id, toolName: outcome.call.name, output };
-}
-
-/** MCP servers give their data twice: as a value, and as its JSON or its one field in text. */
-function withoutEchoes(parts: Part[]): Part[] {
-  if (parts.length < 2) return parts;
-  const text = textOf(parts);
-  return parts.filter((part) => {
-    if (part.type !== "data") return true;
-    const fields = isObject(part.data) ? Object.values(part.data) : [];
-    const spellings = [JSON.stringify(part.data), JSON.stringify(part.data, null, 2)];
-    return !spellings.includes(text) && !(fields.length === 1 && fields[0] === text);
-  });
-}
-
-function asText(part: Part): string {
-  return part.type === "text" ? part.text : part.type === "data" ? JSON.stringify(part.data) : fileAsText(part);
-}
-
-function fileAsText({ name, mediaType = "application/octet-stream", base64, url }: FilePart): string {
-  const title = `File ${name ? `${JSON.stringify(name)} ` : ""}(${mediaType})`;
-  if (base64 === undefined) return `[${title} at ${url}]`;
-  const readable = /^text\/|[/+](json|xml)\b/.test(mediaType);
-  return readable ? `[${title}]\n${Buffer.from(base64, "base64")}` : `[${title}, whose content cannot be shown]`;
 }

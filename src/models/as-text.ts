@@ -1,0 +1,13 @@
+import type { FilePart, Part } from "../core/parts.ts";
+
+/** A part in words, for a model that cannot be given it as it is. */
+export function asText(part: Part): string {
+  return part.type === "text" ? part.text : part.type === "data" ? JSON.stringify(part.data) : fileAsText(part);
+}
+
+function fileAsText({ name, mediaType = "application/octet-stream", base64, url }: FilePart): string {
+  const title = `File ${name ? `${JSON.stringify(name)} ` : ""}(${mediaType})`;
+  if (base64 === undefined) return `[${title} at ${url}]`;
+  const readable = /^text\/|[/+](x-)?(json|xml|yaml|toml)\b/.test(mediaType);
+  return readable ? `[${title}]\n${Buffer.from(base64, "base64")}` : `[${title}, whose content cannot be shown]`;
+}
