@@ -1,5 +1,6 @@
 // An older MCP server with no SDK, which misbehaves on request. It appends what it hears to the file in argv[2].
 // It will not start while a file of that name with ".broken" added exists. With NOISY it also logs to standard output.
+import { spawn } from "node:child_process";
 import { appendFileSync, existsSync } from "node:fs";
 import { createInterface } from "node:readline";
 
@@ -16,7 +17,7 @@ const send = (message) => process.stdout.write(noise + lineOf(message));
 const said = (id, text) => ({ id, result: { content: [{ type: "text", text }] } });
 const say = (id, text) => send(said(id, text));
 const named = (names) => names.map((name) => ({ name, inputSchema: { type: "object" } }));
-const ALWAYS = ["charge", "slow", "pid", "env", "argv", "split", "pair", "ask", "sample", "roots"];
+const ALWAYS = ["charge", "slow", "pid", "env", "argv", "split", "pair", "ask", "sample", "roots", "daemon"];
 let tools = named([...ALWAYS, "unlock"]);
 let paired;
 
@@ -31,6 +32,10 @@ const form = (message) => ({ message, requestedSchema: { type: "object", propert
 const calls = {
   charge: () => process.exit(1),
   slow() {},
+  daemon(id) {
+    const options = { detached: true, stdio: ["ignore", "ignore", "inherit"] };
+    say(id, String(spawn(process.execPath, ["-e", "setTimeout(() => {}, 120_000)"], options).pid));
+  },
   pid: (id) => say(id, String(process.pid)),
   env: (id) => say(id, JSON.stringify(process.env)),
   argv: (id) => say(id, JSON.stringify(process.argv.slice(3))),

@@ -21,6 +21,11 @@ export class SessionExpiredError extends NotSentError {
 
 export class TimeoutError extends UnknownOutcomeError {}
 
+/** Whether an HTTP status turns a request down only for now. */
+export function isPassing(status: number): boolean {
+  return [401, 403, 408, 429].includes(status);
+}
+
 /** The server's own refusal, if that is what the error or its cause is. After any other, it may have acted. */
 export function refusalIn(error: unknown): RpcError | undefined {
   const source = error instanceof RpcError ? error : (error as Error | undefined)?.cause;

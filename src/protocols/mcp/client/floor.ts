@@ -14,13 +14,13 @@ export interface Speaker {
 }
 
 /**
- * A call that failed shows nothing about its tool. One that was abandoned may still be running at the server, and may
- * yet ask. One that was dismissed was abandoned while it waited for our reply.
+ * A call that failed shows nothing about its tool. One that was abandoned, or whose reply was lost, may still be running
+ * at the server, and may yet ask. One that was dismissed was abandoned while it waited for our reply.
  */
-export type Exit = "completed" | "failed" | "abandoned" | "dismissed";
+export type Exit = "completed" | "failed" | "abandoned" | "dismissed" | "lost";
 
 export interface Seat extends Speaker {
-  /** `"asking"`: the server waits for our reply. `"doubted"`: it was abandoned, and has had time to wind down. */
+  /** `"asking"`: the server waits for our reply. `"doubted"`: it has left, but may not have ended. */
   state: "running" | "asking" | "abandoned" | "doubted";
   trial?: NodeJS.Timeout;
 }
@@ -31,6 +31,8 @@ export interface Seat extends Speaker {
  * to, runs alone. All other calls run together.
  */
 export class Floor {
+  /** The user of each unfinished task. Its questions ought to name it, but one that does not must reach nobody else. */
+  readonly tasks = new Map<unknown, string | undefined>();
   readonly #seats = new Set<Seat>();
   readonly #asks = new Map<string, boolean>();
   /** Those who wait to be alone, in order. Later calls wait behind them for a while, so that they are not starved. */
@@ -61,6 +63,9 @@ export class Floor {
       seat.state = "abandoned";
       this.#after(WIND_DOWN_MS, () => Object.assign(seat, { state: "doubted" }));
       this.#after(Math.max(doubtMs, WIND_DOWN_MS), gone);
+    } else if (how === "lost") {
+      seat.state = "doubted";
+      this.#after(this.#doubtMs, gone);
     } else gone();
     if (how === "completed") this.keptQuiet(seat);
     this.#changed();
@@ -81,6 +86,7 @@ export class Floor {
     for (const { tool } of live) this.#asks.set(tool, true);
     const [seat] = live;
     if (!seat || this.#rivals(seat).length > 0) return undefined;
+    if ([...this.tasks.values()].some((user) => user !== seat.user)) return undefined;
     return async (request, signal) => {
       // While a person thinks, calls that do not ask may run. The reply waits for them, as more questions may follow.
       seat.state = "asking";

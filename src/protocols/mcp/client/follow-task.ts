@@ -7,7 +7,8 @@ import { nextLook } from "../../../engine/alarms.ts";
 import { INVALID_PARAMS, METHOD_NOT_FOUND } from "../../json-rpc.ts";
 import { backOff } from "./back-off.ts";
 import type { Connection } from "./connection.ts";
-import { refusalIn } from "./errors.ts";
+import { isPassing, refusalIn } from "./errors.ts";
+import type { Floor } from "./floor.ts";
 import type { Replies, Saved } from "./replies.ts";
 import { toOutput } from "./results.ts";
 import type { Answerer } from "./rpc.ts";
@@ -21,9 +22,11 @@ const SLOTS = "mcp:task:";
 /** `failure` is the server's, in words that follow its name. `error` is ours, and leaves its task running. */
 type Ending = { result: JsonObject } | { failure: string } | { error: unknown };
 
-/** Whether the error says that the server has no such task. */
+/** Whether the error says that the server has no such task. Not all give that the code that the specification does. */
 export function isGone(error: unknown): boolean {
-  return [INVALID_PARAMS, METHOD_NOT_FOUND].includes(refusalIn(error)?.code ?? 0);
+  const { code = 0, message = "" } = refusalIn(error) ?? {};
+  const inWords = /\btask\b.*\b(not found|expired)|\b(unknown|no such) task\b/i.test(message);
+  return inWords || [INVALID_PARAMS, METHOD_NOT_FOUND].includes(code);
 }
 
 /** Follows the task that a server made of a call, in either revision's form, carrying its questions and answers. */
@@ -37,6 +40,7 @@ export class TaskFollower {
   #ending: Ending | undefined;
   #pollMs = DEFAULT_POLL_MS;
   #failures = 0;
+  #floor: Floor | undefined;
 
   constructor(replies: Replies, taskId: string) {
     this.#replies = replies;
@@ -63,6 +67,8 @@ export class TaskFollower {
         }
       }
     } finally {
+      // A step that only leaves memory still has its task.
+      if (!run.stopped || run.ended) this.#floor?.tasks.delete(this.#taskId);
       step.wakeAt = undefined;
       run.signal.removeEventListener("abort", wake);
     }
@@ -82,6 +88,8 @@ export class TaskFollower {
     const answer: Answerer = (request, signal) =>
       this.#replies.live(request, connection.revision, [signal, leaving.signal, run.signal]);
     connection.watchTask(taskId, { changed: () => this.#wake(), answer }, leaving.signal);
+    this.#floor = connection.floor;
+    this.#floor?.tasks.set(taskId, run.ledger.task.created.user?.id);
     let fetching = false;
     try {
       while (!this.#ending && !run.stopped) {
@@ -98,7 +106,8 @@ export class TaskFollower {
             (result) => this.#end({ result }),
             (error) => {
               fetching = false;
-              if (refusalIn(error) && task.status !== "input_required")
+              const refusal = refusalIn(error);
+              if (refusal && !isPassing(refusal.status) && task.status !== "input_required")
                 this.#end({ failure: `failed: ${error.message}` });
             },
           );

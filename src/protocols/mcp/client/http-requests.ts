@@ -33,7 +33,9 @@ export async function request(to: URL, { background, ...options }: RequestOption
     await response.body.dump();
     url = new URL(location, url);
     if ((status !== 307 && status !== 308) || url.origin !== to.origin || hops === MAX_REDIRECTS) {
-      throw new NotSentError(`redirects to ${shownUrl(url)} with HTTP ${status}, which is not followed`);
+      // 303 is what a server says after it has acted.
+      const Failure = status === 303 ? Error : NotSentError;
+      throw new Failure(`redirects to ${shownUrl(url)} with HTTP ${status}, which is not followed`);
     }
   }
 }

@@ -2,7 +2,7 @@ import { setMaxListeners } from "node:events";
 import { messageOf } from "../../../core/errors.ts";
 import { isObject } from "../../../core/json.ts";
 import { atMost, deferred, noop } from "../../../core/promises.ts";
-import type { RpcId, RpcMessage } from "../../json-rpc.ts";
+import { INVALID_PARAMS, METHOD_NOT_FOUND, type RpcId, type RpcMessage } from "../../json-rpc.ts";
 import { parseLine } from "../lines.ts";
 import { encodeHeader, headerName, META } from "../revisions.ts";
 import { backOff, pause } from "./back-off.ts";
@@ -114,9 +114,14 @@ export class HttpTransport implements Transport {
 
   async #failure(response: Response): Promise<Error> {
     const failure = await failureOf(response);
+    const { status, code, message } = failure;
     // The specification says 404. Servers that follow the official SDK's examples say 400.
-    const unknown = failure.status === 404 || (failure.status === 400 && /session.?id/i.test(failure.message));
-    return unknown && this.#session !== undefined ? new SessionExpiredError("has ended the session") : failure;
+    const unknown = status === 404 || (status === 400 && /session.?id/i.test(message));
+    // These codes show that the request got past the session, unless the words say otherwise.
+    const read =
+      [INVALID_PARAMS, METHOD_NOT_FOUND].includes(code) && !/mcp-session-id|session not found/i.test(message);
+    const expired = unknown && !read && this.#session !== undefined;
+    return expired ? new SessionExpiredError(`has ended the session (${message})`) : failure;
   }
 
   /** Reads a request's stream, and resumes it for as long as an older server keeps closing it. */
@@ -149,7 +154,8 @@ export class HttpTransport implements Transport {
       try {
         const response = await this.#get(stream, signal);
         // 409: the server has yet to notice that the last stream is gone.
-        this.onlyReplies = !isEventStream(response) && response.statusCode < 500 && response.statusCode !== 409;
+        const forNow = response.statusCode >= 500 || [408, 409, 429].includes(response.statusCode);
+        this.onlyReplies = !isEventStream(response) && !forNow;
         opened();
         if (isEventStream(response)) {
           if (!first && stream.lastId === undefined) this.#inbox.interrupted();

@@ -9,7 +9,7 @@ import { refusalIn } from "./errors.ts";
 import type { Completion, PromptInfo } from "./mcp.ts";
 import type { Pool } from "./pool.ts";
 import { Replies } from "./replies.ts";
-import { toContentBlock } from "./results.ts";
+import { toContentBlock, withoutNulls } from "./results.ts";
 import { throughRounds } from "./rounds.ts";
 
 /** The code for a missing resource before 2026-07-28. */
@@ -128,9 +128,10 @@ export class Library {
   }
 
   async #contents(step: Step, uri: string): Promise<ResourceContents[]> {
-    const { contents } = await this.#request(step, "resources/read", uri, { uri });
+    const result = await this.#request(step, "resources/read", uri, { uri });
+    const contents = Array.isArray(result.contents) ? result.contents.map(withoutNulls) : undefined;
     const fits = (one: unknown) => isSpecType.TextResourceContents(one) || isSpecType.BlobResourceContents(one);
-    if (!Array.isArray(contents) || !contents.every(fits)) throw this.#invalid(uri);
+    if (!contents?.every(fits)) throw this.#invalid(uri);
     return contents as ResourceContents[];
   }
 

@@ -58,6 +58,8 @@ export class Lists {
   async #fetch(kind: keyof Entries, life: { until: number }): Promise<unknown[]> {
     const { method, list, key } = KINDS[kind];
     const entries = new Map<unknown, unknown>();
+    // Some servers end with an empty cursor, and take that for the first page.
+    const cursors = new Set<unknown>();
     let age = MAX_AGE_MS;
     try {
       for (let pages = 0, params: JsonObject | undefined = {}; params && this.#server.offers(list); pages++) {
@@ -66,7 +68,8 @@ export class Lists {
         if (!Array.isArray(page)) throw new Error(`its reply to ${method} has no list`);
         for (const entry of page) if (isObject(entry) && typeof entry[key] === "string") entries.set(entry[key], entry);
         if (typeof ttlMs === "number") age = Math.min(age, Math.max(ttlMs, MIN_AGE_MS));
-        params = typeof nextCursor === "string" && nextCursor !== params.cursor ? { cursor: nextCursor } : undefined;
+        params = typeof nextCursor === "string" && !cursors.has(nextCursor) ? { cursor: nextCursor } : undefined;
+        cursors.add(nextCursor);
       }
     } catch (error) {
       life.until = 0;

@@ -44,7 +44,11 @@ export class Mount {
 
   async cancel({ taskId }: Link, caller: Caller): Promise<void> {
     try {
-      await this.#pool.read(caller, (connection) => connection.ask("tasks/cancel", { taskId: taskId as string }));
+      await this.#pool.read(caller, (connection) =>
+        connection
+          .ask("tasks/cancel", { taskId: taskId as string })
+          .finally(() => connection.floor?.tasks.delete(taskId)),
+      );
     } catch (error) {
       if (!isGone(error)) throw error;
     }

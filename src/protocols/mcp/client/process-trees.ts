@@ -50,7 +50,12 @@ export function adopt(child: ChildProcess, graceMs: number): void {
   child.on("exit", () => {
     // What is left of the group would keep the pipes open.
     signalTree(child, "SIGTERM");
-    killing = setTimeout(signalTree, graceMs, child, "SIGKILL");
+    killing = setTimeout(() => {
+      signalTree(child, "SIGKILL");
+      // So would a process that has left the group, which no signal of ours reaches.
+      child.stdout?.destroy();
+      child.stderr?.destroy();
+    }, graceMs);
   });
   child.on("close", () => {
     clearTimeout(killing);

@@ -4,10 +4,20 @@ import { type Output, toResult } from "../../../core/parts.ts";
 import { checkJson } from "../../../core/schema.ts";
 import { fromToolResult } from "../content.ts";
 
+/** Servers in many languages write `null` for a field that is absent. */
+export function withoutNulls(value: Json | undefined): Json | undefined {
+  if (!isObject(value)) return value;
+  const fields = Object.entries(value).filter(([, field]) => field !== null);
+  const cleaned = fields.map(([name, field]) => [name, name === "_meta" ? field : withoutNulls(field)]);
+  return Object.fromEntries(cleaned);
+}
+
 /** A block of a kind that no revision has is kept, as its JSON. */
 export function toContentBlock(block: Json | undefined): ContentBlock {
   const plain = isObject(block) && block.type === "text" && typeof block.text === "string";
-  if (plain || isSpecType.ContentBlock(block)) return block as ContentBlock;
+  if (plain) return block as ContentBlock;
+  const cleaned = withoutNulls(block);
+  if (isSpecType.ContentBlock(cleaned)) return cleaned as ContentBlock;
   return { type: "text", text: JSON.stringify(block ?? null) };
 }
 

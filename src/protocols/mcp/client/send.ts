@@ -137,6 +137,7 @@ async function sendOn(connection: Connection, exchange: Exchange, more: JsonObje
       throw new TimeoutError(`MCP server "${pool.settings.name}" timed out: "${subject}" ${abort.signal.reason}`);
     }
     if (isNotSent(cause) || refusalIn(cause)) throw new Error(connection.describe(cause), { cause });
+    how = "lost";
     connection.interrupted();
     throw new UnknownOutcomeError(`The connection was lost: ${connection.describe(cause)}`, { cause });
   } finally {
