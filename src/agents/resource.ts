@@ -1,5 +1,6 @@
 import type { Context } from "../core/context.ts";
 import { checkOptions, ensure } from "../core/options.ts";
+import { file } from "../core/parts.ts";
 import { matcherFor } from "../core/uri-template.ts";
 import type { Completer, Resource, ResourceInfo } from "../engine/definitions.ts";
 import { tool } from "./tool.ts";
@@ -68,9 +69,7 @@ export function resource<const Uri extends string>(options: ResourceOptions<Uri>
     effect: "read",
     async run({ uri: wanted, variables }: { uri?: string; variables?: object }, ctx) {
       const value = await read({ uri: wanted, ...variables } as never, ctx);
-      return value instanceof Uint8Array
-        ? { type: "file", base64: Buffer.from(value).toString("base64") }
-        : (value ?? undefined);
+      return value instanceof Uint8Array ? file({ content: value }) : (value ?? undefined);
     },
   });
   const listeners = new Set<(uri: string) => void>();

@@ -6,6 +6,7 @@ import { HawserError } from "../core/errors.ts";
 import { isObject } from "../core/json.ts";
 import { traceOf } from "../core/log.ts";
 import { ensure } from "../core/options.ts";
+import { partsOf } from "../core/parts.ts";
 import { replyIn } from "../core/task.ts";
 import type { Agent } from "../engine/definitions.ts";
 import { a2a } from "../protocols/a2a/client/a2a.ts";
@@ -88,7 +89,7 @@ async function standIn(card: string | object, token: string | undefined): Promis
         const rest = artifact.parts.filter(({ type }) => id !== streamed || type !== "text");
         if (rest.length > 0) ctx.artifact({ ...artifact, parts: rest });
       }
-      const ownParts = parts.slice(0, parts.length - artifacts.flatMap((artifact) => artifact.parts).length);
+      const ownParts = parts.slice(0, parts.length - partsOf(artifacts).length);
       return ownParts.length > 0 ? ownParts : undefined;
     },
   });

@@ -7,6 +7,7 @@ import type { JournalRecord } from "../core/records.ts";
 import type { Task, TaskState } from "../core/task.ts";
 import { TaskFold } from "../core/task-fold.ts";
 import { Engine } from "../engine/engine.ts";
+import { stepPath } from "../engine/ledger.ts";
 import { notFound } from "../engine/residents.ts";
 import { defaultStore } from "../runtime/open-engine.ts";
 import { openStore } from "../store/open-store.ts";
@@ -100,7 +101,7 @@ export function showTask(id: string, flags: TaskFlags): Promise<void> {
 }
 
 function journalLine(record: JournalRecord): string | undefined {
-  const step = "step" in record ? record.step.slice(1).replaceAll("#0", "") : "";
+  const step = "step" in record ? stepPath(record.step) : "";
   switch (record.type) {
     case "created":
       return "created";

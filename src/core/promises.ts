@@ -34,3 +34,18 @@ export async function atMost(ms: number, promise: Promise<unknown>): Promise<voi
   await Promise.race([promise.catch(noop), done.promise]);
   clearTimeout(timer);
 }
+
+/** Lets any number of waiters wait for the next change, and costs nothing while there are none. */
+export class Changes {
+  #next: Deferred<void> | undefined;
+
+  next(): Promise<void> {
+    this.#next ??= deferred();
+    return this.#next.promise;
+  }
+
+  tell(): void {
+    this.#next?.resolve();
+    this.#next = undefined;
+  }
+}

@@ -28,8 +28,8 @@ export type Answers = Record<string, Json>;
 export type OutcomeAnswer = { action: "retry" | "done" | "failed"; value?: Json };
 
 export const TEXT_SCHEMA: JsonObject = { type: "string" };
-export const APPROVAL_SCHEMA: JsonObject = { type: "boolean" };
-export const OUTCOME_SCHEMA: JsonObject = {
+const APPROVAL_SCHEMA: JsonObject = { type: "boolean" };
+const OUTCOME_SCHEMA: JsonObject = {
   type: "object",
   properties: { action: { type: "string", enum: ["retry", "done", "failed"] }, value: {} },
   required: ["action"],

@@ -71,7 +71,9 @@ export interface Prompt extends Completable {
   readonly tool: Tool;
 }
 
-export type ListName = "tools" | "resources" | "prompts";
+export const LIST_NAMES = ["tools", "resources", "prompts"] as const;
+
+export type ListName = (typeof LIST_NAMES)[number];
 
 /** Tools that live elsewhere, such as an MCP server's. Each runtime opens it once. */
 export interface Toolset {

@@ -35,6 +35,11 @@ export function stepKey(parent: string, name: string, count: number): string {
   return `${parent}/${name.includes("/") || name.includes("%") ? encodeURIComponent(name) : name}#${count}`;
 }
 
+/** A step's key, for a person to read. */
+export function stepPath(key: string): string {
+  return key.slice(1).replaceAll("#0", "");
+}
+
 /** All that replay needs to know of a task, as a fold of its records. */
 export class Ledger {
   readonly task: TaskFold;

@@ -1,5 +1,5 @@
 import type { Outcome } from "../core/records.ts";
-import { stepKey } from "./ledger.ts";
+import { stepKey, stepPath } from "./ledger.ts";
 import type { Run } from "./run.ts";
 
 /** How long code may take to reach a recorded step, by work outside any step, before it counts as changed. */
@@ -138,5 +138,5 @@ export class Scope {
 }
 
 function describe(key: string, input: string | undefined): string {
-  return `step "${key.slice(1).replaceAll("#0", "")}"${input === undefined ? "" : ` with ${input}`}`;
+  return `step "${stepPath(key)}"${input === undefined ? "" : ` with ${input}`}`;
 }

@@ -1,4 +1,4 @@
-import { type Deferred, deferred, noop } from "../core/promises.ts";
+import { Changes, noop } from "../core/promises.ts";
 import type { Task, TaskEvent, TaskState } from "../core/task.ts";
 
 // Past these backlogs text is merged and progress is dropped. What is left is data that the task itself holds.
@@ -19,7 +19,7 @@ export class Watch implements AsyncIterableIterator<TaskEvent> {
   #head = 0;
   #quiet = false;
   #end: { task?: Task; error?: unknown } | undefined;
-  #wake: Deferred<void> | undefined;
+  readonly #changes = new Changes();
 
   constructor(task: Task, until: (state: TaskState) => boolean) {
     this.task = task;
@@ -34,7 +34,7 @@ export class Watch implements AsyncIterableIterator<TaskEvent> {
   /** Skips the events, and gives the task at the end, unless the watch is closed first. */
   async settled(): Promise<Task | undefined> {
     this.#quiet = true;
-    while (!this.#end) await this.#changed();
+    while (!this.#end) await this.#changes.next();
     if (this.#end.error) throw this.#end.error;
     return this.#end.task;
   }
@@ -43,7 +43,7 @@ export class Watch implements AsyncIterableIterator<TaskEvent> {
     while (this.#head === this.#queue.length) {
       if (this.#end?.error) throw this.#end.error;
       if (this.#end) return { done: true, value: undefined };
-      await this.#changed();
+      await this.#changes.next();
     }
     const value = this.#queue[this.#head++] as TaskEvent;
     if (this.#head * 2 >= this.#queue.length) {
@@ -73,23 +73,13 @@ export class Watch implements AsyncIterableIterator<TaskEvent> {
     if (backlog >= MERGE_TEXT_AT && event.type === "text" && last?.type === "text") {
       this.#queue[this.#queue.length - 1] = event.replace ? event : { ...last, text: last.text + event.text };
     } else if (backlog < DROP_NOTES_AT || !isChatter(event)) this.#queue.push(event);
-    this.#notify();
+    this.#changes.tell();
   }
 
   end(end: { task?: Task; error?: unknown }): void {
     if (this.#end) return;
     this.#end = end;
     this.detach();
-    this.#notify();
-  }
-
-  #changed(): Promise<void> {
-    this.#wake ??= deferred();
-    return this.#wake.promise;
-  }
-
-  #notify(): void {
-    this.#wake?.resolve();
-    this.#wake = undefined;
+    this.#changes.tell();
   }
 }

@@ -9,7 +9,7 @@ import { isLoopback } from "../http/hosts.ts";
 import { type App, toApp } from "./app.ts";
 import { HANDLER_KEYS, type HandlerOptions, prepareHandler, requireAuth } from "./handler.ts";
 
-export const DEFAULT_PORT = 4000;
+const DEFAULT_PORT = 4000;
 
 export interface ServeOptions extends HandlerOptions {
   /** The default is 4000. With 0, any free port. */

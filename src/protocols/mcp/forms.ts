@@ -3,7 +3,7 @@ import type { ElicitResult } from "@modelcontextprotocol/server";
 import { valueFromText } from "../../core/answers.ts";
 import { isObject, type Json, type JsonObject } from "../../core/json.ts";
 import { linkQuestion, type NewQuestion, parseQuestion, type Question } from "../../core/question.ts";
-import { META, SINCE, STATELESS } from "./revisions.ts";
+import { META, metaIn, SINCE, STATELESS } from "./revisions.ts";
 
 // An elicitation form is a flat object of primitives and choices. Any other answer is one field, and any other
 // field is typed as JSON.
@@ -113,7 +113,7 @@ export function fromElicitation(
     const question = linkQuestion(String(params.message), params.url);
     return question && { question, reply: (answer) => ({ action: answer === true ? "accept" : "decline" }) };
   }
-  const full = isObject(params._meta) ? parseQuestion(params._meta[META.question]) : undefined;
+  const full = parseQuestion(metaIn(params, META.question));
   const { message, requestedSchema: schema } = params;
   // A form with no fields is how a server asks for a yes or a no.
   const confirms = isObject(schema) && Object.keys(schema.properties ?? {}).length === 0;

@@ -1,3 +1,5 @@
+import { isObject } from "../../core/json.ts";
+
 /** The revision in which every request stands alone. */
 export const STATELESS = "2026-07-28";
 /** The revisions that begin with `initialize`, newest first. Revisions are dates, so they compare as strings. */
@@ -36,8 +38,14 @@ export const META = {
   context: "hawser/context",
 } as const;
 
+export function metaIn(params: Record<string, unknown> | undefined, key: string): unknown {
+  return isObject(params?._meta) ? params._meta[key] : undefined;
+}
+
 export const TASKS_EXTENSION = "io.modelcontextprotocol/tasks";
 
+/** The code for a missing resource before 2026-07-28. */
+export const RESOURCE_NOT_FOUND = -32002;
 export const HEADER_MISMATCH = -32020;
 export const MISSING_CAPABILITY = -32021;
 export const UNSUPPORTED_REVISION = -32022;

@@ -5,6 +5,7 @@ import type {
   SamplingMessageContentBlock,
 } from "@modelcontextprotocol/server";
 import { copyJson, type Json, type JsonObject } from "../../core/json.ts";
+import { partsOf } from "../../core/parts.ts";
 import type { SampleContent, SampleReply, SampleRequest } from "../../core/sampling.ts";
 import { asModelPart } from "../../models/prompt.ts";
 import { fromBlock, fromToolResult, toBlock } from "./content.ts";
@@ -34,7 +35,7 @@ function fromSamplingBlocks(content: SamplingMessage["content"]): SampleContent[
       return { type: "tool-call", id: block.id, name: block.name, args: block.input as Json };
     if (block.type !== "tool_result") return fromBlock(block);
     const { parts, artifacts } = fromToolResult({ content: block.content, structuredContent: block.structuredContent });
-    const all = [...parts, ...artifacts.flatMap((artifact) => artifact.parts)];
+    const all = [...parts, ...partsOf(artifacts)];
     return { type: "tool-result", id: block.toolUseId, parts: all, isError: block.isError };
   });
 }

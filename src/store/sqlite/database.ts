@@ -5,7 +5,7 @@ import { HawserError, messageOf } from "../../core/errors.ts";
 
 export type Database = DatabaseSyncInstance;
 
-export const FORMAT_VERSION = 1;
+const FORMAT_VERSION = 1;
 /** "HWSR", in the file's header. */
 const APPLICATION_ID = 0x48575352;
 const BUSY_MS = 10_000;

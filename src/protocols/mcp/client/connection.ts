@@ -4,9 +4,9 @@ import { isObject, type JsonObject } from "../../../core/json.ts";
 import { atMost, deferred, noop } from "../../../core/promises.ts";
 import type { Root } from "../../../core/sampling.ts";
 import type { User } from "../../../core/task.ts";
-import type { ListName, ToolsetHost } from "../../../engine/definitions.ts";
+import { LIST_NAMES, type ListName, type ToolsetHost } from "../../../engine/definitions.ts";
 import { INVALID_REQUEST, METHOD_NOT_FOUND, RpcError } from "../../json-rpc.ts";
-import { META, STATELESS } from "../revisions.ts";
+import { META, metaIn, STATELESS } from "../revisions.ts";
 import { backOff, pause } from "./back-off.ts";
 import { isNotSent, NotSentError, NotStartedError, refusalIn } from "./errors.ts";
 import { Floor } from "./floor.ts";
@@ -20,7 +20,6 @@ import type { Transport } from "./transport.ts";
 const PROBE_MS = 3000;
 /** How long the first listing waits for the subscription that would tell of changes to it. */
 const SUBSCRIBE_MS = 1000;
-const LISTS: ListName[] = ["tools", "resources", "prompts"];
 const ACKNOWLEDGED = "notifications/subscriptions/acknowledged";
 
 /** Whom a connection is for. */
@@ -119,7 +118,7 @@ export class Connection implements RpcOwner {
     if (method === "roots/list" && this.identity.roots) return { roots: this.identity.roots };
     const wanted = { "elicitation/create": offered.elicitation, "sampling/createMessage": offered.sampling }[method];
     if (!wanted) throw new RpcError(METHOD_NOT_FOUND, `This client does not offer ${method}`);
-    const related = isObject(params?._meta) ? params._meta[META.relatedTask] : undefined;
+    const related = metaIn(params, META.relatedTask);
     const answer = own ?? (isObject(related) ? this.#tasks.get(related.taskId)?.answer : this.floor?.answerer());
     if (answer) return answer(request, signal);
     this.#host.log("warning", `MCP server "${name}" sent ${method}, which was refused: it is not clear for which call`);
@@ -131,7 +130,7 @@ export class Connection implements RpcOwner {
     if (method === "notifications/message") {
       this.#host.log("debug", `MCP server "${this.#settings.name}" logged: ${JSON.stringify(params.data)}`);
     }
-    const list = LISTS.find((list) => method === `notifications/${list}/list_changed`);
+    const list = LIST_NAMES.find((list) => method === `notifications/${list}/list_changed`);
     if (!list) return;
     this.lists.drop(list);
     this.#host.changed(list);
@@ -221,7 +220,7 @@ export class Connection implements RpcOwner {
 
   /** Keeps a subscription to list changes open, for as long as the server takes one. */
   async #subscribe(): Promise<void> {
-    const changing = LISTS.filter((list) => this.capabilities[list]?.listChanged);
+    const changing = LIST_NAMES.filter((list) => this.capabilities[list]?.listChanged);
     if (changing.length === 0) return;
     const notifications = Object.fromEntries(changing.map((list) => [`${list}ListChanged`, true]));
     const { signal } = this.#closed;

@@ -1,4 +1,4 @@
-import { type Deferred, deferred } from "../../../core/promises.ts";
+import { Changes } from "../../../core/promises.ts";
 import type { Answerer } from "./rpc.ts";
 
 /** A tool whose call has run this long without asking is taken for one that does not ask. */
@@ -39,7 +39,7 @@ export class Floor {
   readonly #queue = new Set<Seat>();
   readonly #doubtMs: number;
   #wary: boolean;
-  #change: Deferred<void> | undefined;
+  readonly #changes = new Changes();
 
   /** `wary` is for a server that has a way to ask without saying. `doubtMs` is how long a cancelled call may yet ask. */
   constructor(wary: boolean, doubtMs: number) {
@@ -99,7 +99,7 @@ export class Floor {
         const timer = this.#after(TRIAL_MS, () => {
           waiting = false;
         });
-        while (waiting && this.#rivals(seat).length > 0) await this.#nextChange();
+        while (waiting && this.#rivals(seat).length > 0) await this.#changes.next();
         clearTimeout(timer);
       }
     };
@@ -114,7 +114,7 @@ export class Floor {
     }).ref();
     signal.addEventListener("abort", this.#changed);
     if (this.#asks.get(seat.tool) !== false) this.#queue.add(seat);
-    while (!signal.aborted && !this.#admits(seat, patient)) await this.#nextChange();
+    while (!signal.aborted && !this.#admits(seat, patient)) await this.#changes.next();
     clearTimeout(timer);
     signal.removeEventListener("abort", this.#changed);
     if (this.#queue.delete(seat)) this.#changed();
@@ -150,13 +150,5 @@ export class Floor {
     return timer.unref();
   }
 
-  #nextChange(): Promise<void> {
-    this.#change ??= deferred();
-    return this.#change.promise;
-  }
-
-  readonly #changed = (): void => {
-    this.#change?.resolve();
-    this.#change = undefined;
-  };
+  readonly #changed = (): void => this.#changes.tell();
 }

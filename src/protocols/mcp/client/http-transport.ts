@@ -4,7 +4,7 @@ import { isObject } from "../../../core/json.ts";
 import { atMost, deferred, noop } from "../../../core/promises.ts";
 import { INVALID_PARAMS, METHOD_NOT_FOUND, type RpcId, type RpcMessage } from "../../json-rpc.ts";
 import { parseLine } from "../lines.ts";
-import { encodeHeader, headerName, META } from "../revisions.ts";
+import { encodeHeader, headerName, META, metaIn } from "../revisions.ts";
 import { backOff, pause } from "./back-off.ts";
 import { SessionExpiredError } from "./errors.ts";
 import { failureOf, isEventStream, type Response, readEvents, request } from "./http-requests.ts";
@@ -100,7 +100,7 @@ export class HttpTransport implements Transport {
       "content-type": "application/json",
       accept: "application/json, text/event-stream",
     };
-    const stateless = isObject(params?._meta) ? (params._meta[META.revision] as string | undefined) : undefined;
+    const stateless = metaIn(params, META.revision) as string | undefined;
     const revision = stateless ?? this.#revision;
     if (revision) headers["mcp-protocol-version"] = revision;
     if (this.#session !== undefined) headers["mcp-session-id"] = this.#session;

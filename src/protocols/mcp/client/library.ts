@@ -5,6 +5,7 @@ import type { Caller, Prompt, PromptMessage, Resource, ResourceInfo, Tool } from
 import type { Step } from "../../../engine/step.ts";
 import { INVALID_PARAMS, METHOD_NOT_FOUND } from "../../json-rpc.ts";
 import { fromBlock, fromContents, type ResourceContents } from "../content.ts";
+import { RESOURCE_NOT_FOUND } from "../revisions.ts";
 import { refusalIn } from "./errors.ts";
 import type { Completion, PromptInfo } from "./mcp.ts";
 import type { Pool } from "./pool.ts";
@@ -12,8 +13,6 @@ import { Replies } from "./replies.ts";
 import { toContentBlock, withoutNulls } from "./results.ts";
 import { throughRounds } from "./rounds.ts";
 
-/** The code for a missing resource before 2026-07-28. */
-const RESOURCE_NOT_FOUND = -32002;
 /** How many resources a model is told of without asking. */
 const MAX_DESCRIBED = 100;
 

@@ -17,7 +17,7 @@ export interface StdioServer {
   /** The server gets these, and only a few of this process's own variables, such as PATH and HOME. */
   env?: Record<string, string | undefined>;
   cwd?: string;
-  /** Where its standard error goes. The default is `"ignore"`. Errors quote the end of it regardless. */
+  /** Where its standard error goes. The default is `"ignore"`. A failure to start quotes the end of it regardless. */
   stderr?: "inherit" | "ignore" | ((line: string) => void);
 }
 

@@ -1,6 +1,6 @@
 import { pathToFileURL } from "node:url";
 import { digest } from "../../../core/ids.ts";
-import { type Deferred, deferred, noop } from "../../../core/promises.ts";
+import { Changes, noop } from "../../../core/promises.ts";
 import type { Caller, ToolsetHost } from "../../../engine/definitions.ts";
 import { Connection, type Identity } from "./connection.ts";
 import { NotSentError, SessionExpiredError } from "./errors.ts";
@@ -14,7 +14,7 @@ export class Pool {
   readonly #current = new Map<string, Connection>();
   /** How many requests are using each connection that has not finished closing. */
   readonly #uses = new Map<Connection, number>();
-  #freed: Deferred<void> | undefined;
+  readonly #freed = new Changes();
   #closed = false;
 
   constructor(settings: Settings, host: ToolsetHost) {
@@ -28,10 +28,7 @@ export class Pool {
     const key = this.settings.personal ? digest(JSON.stringify(identity)) : "";
     for (let first = true; ; first = false) {
       let connection = this.#take(key, identity);
-      for (; !connection; connection = this.#take(key, identity)) {
-        this.#freed ??= deferred();
-        await this.#freed.promise;
-      }
+      for (; !connection; connection = this.#take(key, identity)) await this.#freed.next();
       try {
         await connection.ready;
         return await work(connection);
@@ -56,7 +53,7 @@ export class Pool {
 
   async close(): Promise<void> {
     this.#closed = true;
-    this.#freed?.resolve();
+    this.#freed.tell();
     await Promise.allSettled([...this.#uses.keys()].map((connection) => connection.close()));
   }
 
@@ -101,8 +98,7 @@ export class Pool {
   #release(connection: Connection): void {
     this.#uses.set(connection, (this.#uses.get(connection) as number) - 1);
     this.#closeIfDone(connection);
-    this.#freed?.resolve();
-    this.#freed = undefined;
+    this.#freed.tell();
   }
 
   #closeIfDone(connection: Connection): void {

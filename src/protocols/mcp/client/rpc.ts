@@ -1,7 +1,7 @@
 import { isObject, type JsonObject } from "../../../core/json.ts";
 import { type Deferred, deferred, noop } from "../../../core/promises.ts";
 import { INTERNAL_ERROR, idOf, RpcError, type RpcId } from "../../json-rpc.ts";
-import { META } from "../revisions.ts";
+import { META, metaIn } from "../revisions.ts";
 import { NotSentError } from "./errors.ts";
 import type { Inbox, SendOptions, Transport } from "./transport.ts";
 
@@ -112,7 +112,7 @@ export class Rpc implements Inbox {
       else this.#pending.get(params.requestId)?.response.reject(new Error("it cancelled the request"));
       return;
     }
-    const about = params.progressToken ?? (isObject(params._meta) ? params._meta[META.subscription] : undefined);
+    const about = params.progressToken ?? metaIn(params, META.subscription);
     this.#pending.get(about)?.onNotification?.(method, params);
     this.#owner.notified(method, params);
   }

@@ -7,6 +7,7 @@ import { INVALID_PARAMS, RpcError, type RpcMessage } from "../../json-rpc.ts";
 import {
   META,
   MISSING_CAPABILITY,
+  metaIn,
   REVISIONS,
   SINCE,
   STATELESS,
@@ -63,6 +64,10 @@ export function abilityFor({ kind, url, args }: Question): Ability {
   return kind === "roots" ? kind : url === undefined ? "form" : "url";
 }
 
+export function askableBy({ can }: Client, questions: Question[]): Question[] {
+  return questions.filter((question) => can.includes(abilityFor(question)));
+}
+
 export function lacking(ability: Ability): RpcError {
   const data = { requiredCapabilities: DECLARED_AS[ability] };
   const message = `This needs the client capability ${JSON.stringify(DECLARED_AS[ability])}`;
@@ -71,7 +76,7 @@ export function lacking(ability: Ability): RpcError {
 
 /** The revision that a request names for itself, which only stateless ones do. */
 export function revisionIn({ params }: RpcMessage): unknown {
-  return isObject(params?._meta) ? params._meta[META.revision] : undefined;
+  return metaIn(params, META.revision);
 }
 
 export function statelessClient(params: Params): Client {

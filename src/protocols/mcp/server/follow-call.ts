@@ -4,7 +4,7 @@ import type { Watch } from "../../../engine/watch.ts";
 import { META, STATELESS } from "../revisions.ts";
 import type { Asker } from "./asker.ts";
 import type { Channel } from "./channel.ts";
-import { abilityFor, type Client } from "./client.ts";
+import { askableBy, type Client } from "./client.ts";
 import { requestFor, takeReplies, type Untaken } from "./input-requests.ts";
 import { Relay } from "./relay.ts";
 import { stateFor } from "./request-state.ts";
@@ -72,7 +72,7 @@ export async function follow(call: Call, first: Watch, how: Following): Promise<
       replies = undefined;
       continue;
     }
-    const askable = task.questions.filter((question) => client.can.includes(abilityFor(question)));
+    const askable = askableBy(client, task.questions);
     // A caller that sends a key outlives its connections, and a handle lets it cancel or hear of an answer meanwhile.
     if (how.handles && meta?.[META.idempotencyKey] !== undefined) return handleFor(task, client);
     const [question] = askable;

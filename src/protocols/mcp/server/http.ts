@@ -117,16 +117,16 @@ export function mcpOverHttp(engine: Engine, served: Served): (exchange: Exchange
       () => headers.accept?.includes("text/event-stream") && post.open().keepAlive(),
       exchange.keepAlive,
     );
-    const failure = (value: unknown, error: unknown) => errorJson(idOf(value), toRpcError(error, engine.log));
     try {
-      const inBatch = (value: unknown) => respond(value, post).catch((error) => failure(value, error));
+      const inBatch = (value: unknown) =>
+        respond(value, post).catch((error) => errorJson(idOf(value), toRpcError(error, engine.log)));
       post.end(
         200,
         await (Array.isArray(body) ? respondToBatch(body, clientOf(exchange), inBatch) : respond(body, post)),
       );
     } catch (thrown) {
       const error = toRpcError(thrown, engine.log);
-      post.end(error.status, failure(body, error));
+      post.end(error.status, errorJson(idOf(body), error));
     } finally {
       clearTimeout(quiet);
     }

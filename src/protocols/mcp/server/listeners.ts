@@ -1,6 +1,6 @@
 import { isObject } from "../../../core/json.ts";
-import { deferred } from "../../../core/promises.ts";
-import type { ListName, Served, Toolset } from "../../../engine/definitions.ts";
+import { deferred, noop } from "../../../core/promises.ts";
+import { LIST_NAMES, type ListName, type Served, type Toolset } from "../../../engine/definitions.ts";
 import type { Engine } from "../../../engine/engine.ts";
 import { INVALID_PARAMS, RpcError, type RpcId } from "../../json-rpc.ts";
 import { META } from "../revisions.ts";
@@ -62,7 +62,7 @@ export class Listeners {
   /** `subscriptions/listen`, which goes on until its caller stops or the server does. */
   async listen(id: RpcId, filter: unknown, channel: Channel): Promise<string | undefined> {
     if (!isObject(filter)) throw new RpcError(INVALID_PARAMS, '"notifications" must be an object');
-    const lists = ["tools", "prompts", "resources"].filter((list) => filter[`${list}ListChanged`] === true);
+    const lists = LIST_NAMES.filter((list) => filter[`${list}ListChanged`] === true);
     const wanted: unknown[] = Array.isArray(filter.resourceSubscriptions) ? filter.resourceSubscriptions : [];
     if (wanted.length > MAX_SUBSCRIPTIONS)
       throw new RpcError(INVALID_PARAMS, `One request may subscribe to ${MAX_SUBSCRIPTIONS} resources`);
@@ -122,6 +122,6 @@ export class Listeners {
 
   #tell(change: Change): void {
     // A listener fails only when the store does, which has been logged.
-    for (const listener of this.#listeners) Promise.resolve(listener(change)).catch(() => {});
+    for (const listener of this.#listeners) Promise.resolve(listener(change)).catch(noop);
   }
 }

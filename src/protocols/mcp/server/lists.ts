@@ -57,7 +57,7 @@ export class Lists {
   }
 
   async page(request: PageRequest): Promise<Page> {
-    const { served, fronts } = this.#catalogue;
+    const { served } = this.#catalogue;
     const { member, cursor, revision } = request;
     const start = offsetOf(member, cursor);
     const pages = this.#toolPages.get(served.tools) ?? new Map<string, Page>();
@@ -65,6 +65,7 @@ export class Lists {
     if (known) return known;
 
     const { tools } = served;
+    const { fronts } = this.#catalogue;
     const entries = await this.#entries(request);
     const end = start + served.pageSize;
     const nextCursor = end < entries.length ? Buffer.from(`${member}:${end}`).toString("base64url") : undefined;

@@ -4,14 +4,12 @@ import { RESULT_ID, type Task } from "../../../core/task.ts";
 import type { PromptMessage } from "../../../engine/definitions.ts";
 import { INTERNAL_ERROR, INVALID_PARAMS, RpcError } from "../../json-rpc.ts";
 import { toBlock, toContents, toToolResult } from "../content.ts";
-import { META, STATELESS } from "../revisions.ts";
+import { META, RESOURCE_NOT_FOUND, STATELESS } from "../revisions.ts";
 import { abilityFor, isAbility, lacking } from "./client.ts";
 
 // What a task that has ended, or that this client cannot help on, gives for each kind of request.
 
 export type Result = Record<string, unknown> & { _meta?: Record<string, unknown> };
-
-const RESOURCE_NOT_FOUND = -32002;
 
 export function errorResult(text: string): Result {
   return { content: [{ type: "text", text }], isError: true };

@@ -1,6 +1,6 @@
 import { isFinal, type Task } from "../../../core/task.ts";
 import { STATELESS } from "../revisions.ts";
-import { abilityFor, type Client } from "./client.ts";
+import { askableBy, type Client } from "./client.ts";
 import { requestFor } from "./input-requests.ts";
 import { protocolErrorOf, type Result, toolResultOf, whereToAnswer } from "./results.ts";
 
@@ -15,7 +15,7 @@ export function summaryOf(task: Task, client: Client): Result {
   const { id: taskId, state, questions } = task;
   const stateless = client.revision === STATELESS;
   const waiting = state !== "parked" && questions.length > 0;
-  const askable = waiting && questions.some((question) => client.can.includes(abilityFor(question)));
+  const askable = waiting && askableBy(client, questions).length > 0;
   // In the extension a tool's own failure is a result like any other.
   const failed = state === "failed" && (!stateless || protocolErrorOf(task, STATELESS) !== undefined);
   const over = state === "canceled" ? "cancelled" : failed ? "failed" : "completed";
@@ -48,7 +48,7 @@ export function detailOf(task: Task, client: Client): Result {
     const { code, message, data } = protocolErrorOf(task, STATELESS) ?? {};
     detail.error = { code, message, data };
   } else if (detail.status === "input_required") {
-    const askable = task.questions.filter((question) => client.can.includes(abilityFor(question)));
+    const askable = askableBy(client, task.questions);
     detail.inputRequests = Object.fromEntries(askable.map((open) => [open.id, requestFor(open, STATELESS)]));
   }
   return detail;

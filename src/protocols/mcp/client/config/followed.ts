@@ -2,7 +2,7 @@ import { unwatchFile, watchFile } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import { messageOf } from "../../../../core/errors.ts";
 import { noop } from "../../../../core/promises.ts";
-import type { OpenToolset, Toolset, ToolsetHost } from "../../../../engine/definitions.ts";
+import { LIST_NAMES, type OpenToolset, type Toolset, type ToolsetHost } from "../../../../engine/definitions.ts";
 import type { Access } from "./access.ts";
 import type { Server } from "./read-config.ts";
 
@@ -48,7 +48,7 @@ export function follow({ path, server, reread, mount }: Following, host: Toolset
     void stop();
     if (access) open = mount(access).open(host);
     else host.log("info", `MCP server "${server.name}" is stopped, as ${path} no longer offers it`);
-    for (const list of ["tools", "resources", "prompts"] as const) host.changed(list);
+    for (const list of LIST_NAMES) host.changed(list);
   }
 
   watchFile(path, { interval: POLL_MS, persistent: false }, update);
