@@ -1,25 +1,15 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { agent } from "hawser";
 import { expect, test } from "vitest";
 import { send } from "../../test/support/http.ts";
 import { mcpClient, textIn } from "../../test/support/mcp-clients.ts";
 import { configFile, MIRROR, mirror } from "../../test/support/mcp-configs.ts";
-import { CLI, hawser, hawserServe, until } from "../../test/support/processes.ts";
+import { CLI, hawser, hawserServe, isRunning, until } from "../../test/support/processes.ts";
 import { served } from "../../test/support/runtimes.ts";
 
 const overStdio = (...args: string[]) =>
   new StdioClientTransport({ command: process.execPath, args: [CLI, "serve", ...args, "--stdio"] });
-
-/** A process that has exited stays listed until its parent, which here is the system's, collects it. */
-function isRunning(pid: number): boolean {
-  try {
-    process.kill(pid, 0);
-    return process.platform !== "linux" || !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, "utf8"));
-  } catch {
-    return false;
-  }
-}
 
 test.each(["HTTP", "stdio"])("over %s a config is a gateway, which asks before a destructive call", async (kind) => {
   const config = configFile("mcp.json", {

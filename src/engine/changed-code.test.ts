@@ -1,10 +1,9 @@
-import { agent, type Context, tool } from "hawser";
+import { type Context, tool } from "hawser";
 import { expect, test, vi } from "vitest";
 import { tempStore } from "../../test/support/files.ts";
-import { started } from "../../test/support/runtimes.ts";
+import { code, started } from "../../test/support/runtimes.ts";
 
 type Run = (ctx: Context) => unknown;
-const code = (run: Run) => agent({ name: "a", run });
 
 /** Pauses a task under one version of the code, and starts another on its store. */
 async function upgrade(before: Run, after: Run) {

@@ -1,9 +1,7 @@
-import { agent, type Context, type TaskEvent, type TaskHandle } from "hawser";
+import type { TaskEvent, TaskHandle } from "hawser";
 import { expect, test } from "vitest";
 import { tempStore } from "../../test/support/files.ts";
-import { gate, started } from "../../test/support/runtimes.ts";
-
-const code = (run: (ctx: Context) => unknown) => agent({ name: "a", run });
+import { code, gate, started } from "../../test/support/runtimes.ts";
 
 async function eventsOf(task: TaskHandle): Promise<TaskEvent[]> {
   const events = [];

@@ -1,10 +1,9 @@
-import { agent, type Context, tool } from "hawser";
+import { agent, tool } from "hawser";
 import { expect, test, vi } from "vitest";
 import { z } from "zod";
 import { tempStore } from "../../test/support/files.ts";
-import { gate, started } from "../../test/support/runtimes.ts";
+import { code, gate, started } from "../../test/support/runtimes.ts";
 
-const code = (run: (ctx: Context) => unknown) => agent({ name: "a", run });
 const guarded = tool({ name: "guarded", approve: true, run: () => "ran" });
 
 test.each([

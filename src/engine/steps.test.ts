@@ -1,10 +1,9 @@
-import { agent, type Context, RefusedError, tool, UnknownOutcomeError } from "hawser";
+import { agent, RefusedError, tool, UnknownOutcomeError } from "hawser";
 import { expect, test, vi } from "vitest";
 import { z } from "zod";
 import { tempStore } from "../../test/support/files.ts";
-import { gate, started } from "../../test/support/runtimes.ts";
+import { code, gate, started } from "../../test/support/runtimes.ts";
 
-const code = (run: (ctx: Context) => unknown) => agent({ name: "a", run });
 const forever = () => new Promise<never>(() => {});
 
 test("a returned string is a text artifact, and an object is a data artifact", async () => {

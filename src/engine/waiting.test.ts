@@ -2,15 +2,14 @@ import { once } from "node:events";
 import { setTimeout as delay } from "node:timers/promises";
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
-import { agent, type Context } from "hawser";
+import type { Context } from "hawser";
 import { afterEach, expect, test, vi } from "vitest";
 import { tempStore } from "../../test/support/files.ts";
-import { gate, started } from "../../test/support/runtimes.ts";
+import { code, gate, started } from "../../test/support/runtimes.ts";
 
 import { openStore } from "../store/open-store.ts";
 import { Engine } from "./engine.ts";
 
-const code = (run: (ctx: Context) => unknown) => agent({ name: "a", run });
 const HOUR = 3600_000;
 
 /** Moves the clock on, as if the process had been down for that long. */

@@ -1,8 +1,5 @@
-import { once } from "node:events";
-import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
-import { onTestFinished } from "vitest";
+import { listening } from "./http.ts";
 
 export interface ChatRequest {
   messages: { role: string; content?: string; tool_call_id?: string; tool_calls?: { id: string }[] }[];
@@ -14,7 +11,7 @@ type ChatReply = string | { id: string; name: string; args: object };
 /** A chat-completions server for the `local` provider. Like real ones, it refuses a tool call that lacks one result. */
 export async function chatServer(reply: (request: ChatRequest) => ChatReply) {
   const requests: ChatRequest[] = [];
-  const server = createServer(async (incoming, response) => {
+  const url = await listening(async (incoming, response) => {
     const request = (await json(incoming)) as ChatRequest;
     requests.push(request);
     const calls = request.messages.flatMap(({ tool_calls = [] }) => tool_calls.map(({ id }) => id));
@@ -37,8 +34,6 @@ export async function chatServer(reply: (request: ChatRequest) => ChatReply) {
           };
     response.writeHead(200, { "content-type": "text/event-stream" });
     response.end(`data: ${JSON.stringify({ choices: [choice] })}\n\ndata: [DONE]\n\n`);
-  }).listen(0, "127.0.0.1");
-  await once(server, "listening");
-  onTestFinished(() => void server.close());
-  return { requests, env: { HAWSER_MODEL_URL: `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1` } };
+  });
+  return { requests, env: { HAWSER_MODEL_URL: `${url}/v1` } };
 }

@@ -1,4 +1,4 @@
-import { type ChildProcess, spawn } from "node:child_process";
+import { type ChildProcess, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { type AddressInfo, createServer } from "node:net";
 import { join } from "node:path";
@@ -68,4 +68,10 @@ export async function freePort(): Promise<number> {
 /** Waits for something that has no event of its own, such as another process writing a file. */
 export function until<T>(check: () => T | Promise<T>): Promise<NonNullable<T>> {
   return vi.waitUntil(check, { timeout: 20_000, interval: 10 }) as Promise<NonNullable<T>>;
+}
+
+/** An orphan that has ended stays in the table until the first process reaps it, which a container's may never do. */
+export function isRunning(pid: string | number): boolean {
+  const table = execFileSync("ps", ["-A", "-o", "pid=,stat="], { encoding: "utf8" });
+  return new RegExp(`^ *${pid} +[^Z ]`, "m").test(table);
 }

@@ -1,7 +1,12 @@
-import { type Agent, type App, type ServeOptions, type StartOptions, serve, start } from "hawser";
+import { type Agent, type App, agent, type Context, type ServeOptions, type StartOptions, serve, start } from "hawser";
 import { onTestFinished } from "vitest";
 
 const quiet = { store: ":memory:", log: () => {}, grace: 0 };
+
+/** The agent "a", made of this function. */
+export function code(run: (ctx: Context) => unknown): Agent {
+  return agent({ name: "a", run });
+}
 
 /** A quiet runtime that is closed when the test ends. Closing it does not wait for writes. */
 export async function started(target: App | Agent, options: StartOptions = {}) {

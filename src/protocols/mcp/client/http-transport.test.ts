@@ -1,46 +1,35 @@
 import { once } from "node:events";
 import type { ServerResponse } from "node:http";
-import { json } from "node:stream/consumers";
 import { agent, app, mcp, tool } from "hawser";
 import { scriptedModel } from "hawser/testing";
 import { expect, test } from "vitest";
 import { listening } from "../../../../test/support/http.ts";
 import { callerOf } from "../../../../test/support/mcp-callers.ts";
+import { type Heard, olderHttpServer, saying } from "../../../../test/support/older-mcp-servers.ts";
 import { freePort, until } from "../../../../test/support/processes.ts";
 import { gate, served, started } from "../../../../test/support/runtimes.ts";
 
-type Heard = { id?: number; method: string; params: Record<string, unknown> };
-type Reply = (body: object, status?: number) => void;
-
 /** An older server with one tool, `charge`, whose calls are handled by `onCall`. */
-async function bank(onCall: (response: ServerResponse, reply: Reply, id: unknown) => void, annotations?: object) {
-  const heard: Heard[] = [];
-  const url = await listening(async (request, response) => {
-    if (request.method !== "POST") return void response.writeHead(405).end();
-    const message = (await json(request)) as Heard;
-    const { id, method } = message;
-    heard.push(message);
-    const reply: Reply = (body, status = 200) =>
-      response
-        .writeHead(status, { "content-type": "application/json" })
-        .end(JSON.stringify({ jsonrpc: "2.0", id, ...body }));
-    const tools = [{ name: "charge", inputSchema: { type: "object" }, annotations }];
-    const serverInfo = { name: "bank", version: "1" };
-    if (method === "initialize")
-      reply({ result: { protocolVersion: "2025-06-18", capabilities: { tools: {} }, serverInfo } });
-    else if (method === "tools/list") reply({ result: { tools } });
-    else if (method === "tools/call") onCall(response, reply, id);
-    else response.writeHead(id === undefined ? 202 : 400).end();
+async function bank(
+  onCall: (response: ServerResponse, reply: Heard["reply"], id: unknown) => void,
+  annotations?: object,
+) {
+  const serverInfo = { name: "bank", version: "1" };
+  const { options, all } = await olderHttpServer({
+    initialize: ({ reply }) =>
+      reply({ result: { protocolVersion: "2025-06-18", capabilities: { tools: {} }, serverInfo } }),
+    "tools/list": ({ reply }) =>
+      reply({ result: { tools: [{ name: "charge", inputSchema: { type: "object" }, annotations }] } }),
+    "tools/call": ({ response, reply, id }) => onCall(response, reply, id),
   });
-  const all = (method: string) => heard.filter((message) => message.method === method);
   return {
-    options: { name: "bank", url, approve: false },
+    options: { ...options, name: "bank" },
     all,
     ledger: () => all("tools/call").map(({ params }) => params.arguments),
   };
 }
 
-const CHARGED = { result: { content: [{ type: "text", text: "Charged" }] } };
+const CHARGED = saying("Charged");
 const stream = (response: ServerResponse) => response.writeHead(200, { "content-type": "text/event-stream" });
 const charging = () => scriptedModel([{ calls: [{ name: "bank_charge", args: { cents: 500 } }] }, "Told"]);
 
@@ -77,7 +66,7 @@ test.each(["readOnlyHint", "idempotentHint"])(
       [hint]: true,
     });
     expect((await (await started(callerOf(options))).run("charge")).text).toBe("Charged");
-    const keys = all("tools/call").map(({ params }) => (params._meta as Heard["params"])["hawser/idempotencyKey"]);
+    const keys = all("tools/call").map(({ params }) => params._meta["hawser/idempotencyKey"]);
     expect(keys).toEqual([expect.any(String), keys[0]]);
   },
 );

@@ -1,4 +1,3 @@
-import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { app, mcp } from "hawser";
@@ -6,7 +5,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { linesOf, ROOT, tempProject } from "../../../../test/support/files.ts";
 import { mcpClient, textIn } from "../../../../test/support/mcp-clients.ts";
 import { olderHttpServer, PLAIN_SERVER, plainServer, saying } from "../../../../test/support/older-mcp-servers.ts";
-import { launch, until } from "../../../../test/support/processes.ts";
+import { isRunning, launch, until } from "../../../../test/support/processes.ts";
 import { served } from "../../../../test/support/runtimes.ts";
 
 const hostOf = (options: object, then: string) => `
@@ -25,12 +24,6 @@ appendFileSync("pids", process.pid + "\\n");
 process.on("SIGTERM", () => {});
 setInterval(() => {}, 1000);
 await import("${pathToFileURL(PLAIN_SERVER)}");`;
-
-/** An orphan that has ended stays in the table until the first process reaps it, which a container's may never do. */
-function isRunning(pid: string): boolean {
-  const table = execFileSync("ps", ["-A", "-o", "pid=,stat="], { encoding: "utf8" });
-  return new RegExp(`^ *${pid} +[^Z ]`, "m").test(table);
-}
 
 test.for<[string, string, number | string]>([
   ["the runtime is closed", "await runtime.close();", 0],
