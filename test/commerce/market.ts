@@ -1,10 +1,11 @@
 import { generateKeyPairSync } from "node:crypto";
+import type { IncomingMessage } from "node:http";
 import { text } from "node:stream/consumers";
 import { type AppOptions, agent, app, type ServeOptions } from "hawser";
 import { type Charge, merchant, platform, type Shop } from "hawser/commerce";
 import { expect, onTestFinished } from "vitest";
 import { parseJson } from "../../src/core/json.ts";
-import { listening, send } from "../support/http.ts";
+import { listening, type Received, send } from "../support/http.ts";
 import { served } from "../support/runtimes.ts";
 import { type Passed, problemsIn } from "./schemas.ts";
 
@@ -31,6 +32,23 @@ export async function watched(target: string, change = (passed: Passed) => passe
     } catch {
       response.destroy();
     }
+  });
+}
+
+/** What a server that misbehaves answers in place of a reply. */
+export type Mishap = { status: number; headers?: object; body?: string } | "cut";
+
+/** A proxy that asks `mishap` about each request, with a function that passes it on. */
+export function unreliable(
+  target: string,
+  mishap: (request: IncomingMessage, pass: () => Promise<Received>) => Promise<Mishap | undefined> | Mishap | undefined,
+): Promise<string> {
+  return listening(async (request, response) => {
+    const sent = { method: request.method, body: await text(request), headers: request.headers as never };
+    const pass = () => send(target + request.url, sent);
+    const reply = (await mishap(request, pass)) ?? (await pass().then(({ status, text }) => ({ status, body: text })));
+    if (reply === "cut") response.destroy();
+    else response.writeHead(reply.status, { "content-type": "application/json", ...reply.headers }).end(reply.body);
   });
 }
 

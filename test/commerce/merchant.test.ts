@@ -1,5 +1,5 @@
 import { createHmac, randomUUID } from "node:crypto";
-import { verifyOrderEvent } from "hawser/commerce";
+import { type Cart, type Checkout, verifyOrderEvent } from "hawser/commerce";
 import { describe, expect, test } from "vitest";
 import { storedText, tempStore } from "../support/files.ts";
 import { bearer, listening, rpc, saying, send, webhook } from "../support/http.ts";
@@ -96,7 +96,9 @@ describe.each(Object.keys(BINDINGS) as (keyof typeof BINDINGS)[])("over %s", (bi
     expect(totalOf(await call("update", { id, items: ["tea", "tea", "cup"] }))).toBe(2150);
     expect(await call("create", { items: ["tea", "yacht"], key: "first" })).toEqual(created);
     expect(said(await call("create", { items: ["cup"], key: "first" }))).toContain("different request");
-    expect((await call("complete", { id, token: "bad" })).messages).toMatchObject([{ code: "payment_declined" }]);
+    expect((await call("complete", { id, token: "bad" })).messages).toMatchObject([
+      { code: binding === "Agentic Commerce" ? "payment_declined" : "payment_failed" },
+    ]);
 
     const paid = await Promise.all(
       ["same", "same", "other"].map((key) => call("complete", { id, token: "good", key })),
@@ -120,6 +122,7 @@ describe.each(Object.keys(BINDINGS) as (keyof typeof BINDINGS)[])("over %s", (bi
     expect([said(dearer), totalOf(dearer)]).toEqual([expect.stringContaining("price has changed"), 9050]);
     expect(await call("cancel", { id, headers })).toMatchObject({ status: "canceled" });
     expect(said(await call("complete", { id, token: "good", headers }))).toContain("cannot be changed");
+    expect(said(await call("cancel", { id, headers }))).toContain("cannot be changed");
     expect(charged()).toEqual([]);
   });
 
@@ -155,6 +158,53 @@ test("a platform's profile is fetched only from where it may be, and must fit", 
     { code: "capabilities_incompatible" },
   ]);
   expect((await BINDINGS["UCP over MCP"](url, await profile({}), "get", { id: "x" })).error.code).toBe(-32001);
+});
+
+test("a shop answers each platform in its own release of UCP, and sells only by the piece", async () => {
+  const [{ url }, newest] = [await teaShop(), await profileWith()];
+  const { ucp } = (await send(`${url}/.well-known/ucp`)).messages[0];
+  const older = (await send(ucp.supported_versions["2026-04-08"])).messages[0].ucp;
+  expect([ucp.version, older.version, older.supported_versions]).toEqual(["2026-08-25", "2026-04-08", undefined]);
+  for (const [profile, version] of [
+    [newest, "2026-08-25"],
+    [`${newest}/2026-04-08`, "2026-04-08"],
+  ]) {
+    const created = await BINDINGS["UCP over REST"](url, profile, "create", { items: ["tea"], key: "k" });
+    expect(created).toMatchObject({ status: "ready_for_complete", ucp: { version } });
+  }
+  const item = { id: "tea", quantity_unit: { unit: "KGM", scale: 2, display_text: "kg" } };
+  const weighed = { body: { line_items: [{ item, quantity: 25 }] }, headers: { "ucp-agent": `profile="${newest}"` } };
+  expect((await send(`${url}/ucp/checkout-sessions`, weighed)).messages).toMatchObject([
+    { ucp: { status: "error" }, messages: [{ code: "quantity_unit_mismatch" }] },
+  ]);
+});
+
+test("a request that the shop failed at can be sent again under its key", async () => {
+  let isDown = false;
+  const price = ({ items }: Cart) =>
+    isDown
+      ? Promise.reject(new Error("The catalogue is down"))
+      : { currency: "EUR", lines: items.map((item) => ({ ...item, title: "Tea", price: 450 })) };
+  const { call, charged, server } = await counterAt("Agentic Commerce", { price });
+  const payment = { id: (await call("create", { items: ["tea"] })).id, token: "good", key: "one" };
+  isDown = true;
+  for (const _ of [1, 2])
+    expect(said(await BINDINGS["Agentic Commerce"](server.url, "", "complete", payment))).toContain("Internal");
+  isDown = false;
+  for (const _ of [1, 2]) expect(await call("complete", payment)).toMatchObject({ status: "completed" });
+  expect(charged()).toEqual([450]);
+});
+
+test("a buyer who is named only with the payment reaches the order, and the request's key is echoed", async () => {
+  const fulfil = ({ buyer }: Checkout) => ({ id: String(buyer?.email), url: "https://tea.example/1" });
+  const { call, server } = await counterAt("Agentic Commerce", { fulfil });
+  const { id } = await call("create", { items: ["tea"] });
+  const payment_data = { handler_id: HANDLER, instrument: { type: "card", credential: { type: "spt", token: "t" } } };
+  const { messages, headers } = await send(`${server.url}/agentic-commerce/checkout_sessions/${id}/complete`, {
+    headers: { "api-version": "2026-04-17", "idempotency-key": "k" },
+    body: { buyer: { email: "ada@example.com" }, payment_data },
+  });
+  expect([messages[0].order.id, headers["idempotency-key"]]).toEqual(["ada@example.com", "k"]);
 });
 
 test("a provider that fails is asked again under the same key, and a failure to fulfil goes to the operator", async () => {

@@ -1,4 +1,4 @@
-import { globSync, readFileSync } from "node:fs";
+import { existsSync, globSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import formats from "ajv-formats";
@@ -19,7 +19,27 @@ export interface Passed {
 const SPECS = process.env.SPECS_DIR as string;
 const BASE = "https://specs.test/";
 const AGENTIC = "agentic-commerce/json-schema/schema.agentic_checkout.json#/$defs/";
-const WITH_MANDATES = "ucp/schemas/shopping/ap2_mandate.json#/$defs/dev.ucp.shopping.checkout";
+/** The folder of each release of UCP, and where its schemas are in that. */
+const UCP: Record<string, { folder: string; profile: string; mandates: string; error: string }> = {
+  "2026-04-08": {
+    folder: "ucp",
+    profile: "discovery/profile_schema.json#/$defs/ROLE_profile",
+    mandates: "shopping/ap2_mandate",
+    error: "shopping/types/error_response",
+  },
+  "2026-08-25": {
+    folder: "ucp-2026-08-25",
+    profile: "schemas/profile.json#/$defs/ROLE_schema",
+    mandates: "common/payment_ap2_mandate",
+    error: "common/types/error_response",
+  },
+};
+
+/** A release is not judged unless `SPECS_DIR` has it. */
+function releaseOf(response: Wire) {
+  const release = UCP[response.ucp.version];
+  return existsSync(join(SPECS, release.folder)) ? release : undefined;
+}
 
 /** Applies UCP's annotations, for a request of that operation or for a response. */
 function resolved(schema: Wire, operation: string): Wire {
@@ -47,7 +67,7 @@ function problems(path: string, value: Wire, operation = "response"): string[] {
   const ajv = validators.getOrInsertComputed(operation, () => {
     const made = formats.default(new Ajv2020({ strict: false, allErrors: true, validateSchema: false })) as Ajv2020;
     // Their references are by file, which their ids do not always follow.
-    for (const file of globSync("{ucp/{schemas,discovery},agentic-commerce/json-schema,ap2}/**/*.json", {
+    for (const file of globSync("{ucp*/{schemas,discovery},agentic-commerce/json-schema,ap2}/**/*.json", {
       cwd: SPECS,
     })) {
       made.addSchema({ ...resolved(JSON.parse(readFileSync(join(SPECS, file), "utf8")), operation), $id: BASE + file });
@@ -73,7 +93,11 @@ function ofMandate(chain: string): string[] {
 
 function ofUcp(operation: string, request: Wire, response: Wire): string[] {
   const mandate = request?.ap2?.checkout_mandate;
-  const schema = (mandated: unknown) => (mandated ? WITH_MANDATES : "ucp/schemas/shopping/checkout.json");
+  const release = releaseOf(response);
+  if (!release) return [];
+  const at = (name: string) => `${release.folder}/schemas/${name}.json`;
+  const schema = (mandated: unknown) =>
+    mandated ? `${at(release.mandates)}#/$defs/dev.ucp.shopping.checkout` : at("shopping/checkout");
   const receipts = ["checkout", "payment"].flatMap((kind) => {
     const receipt = response.ap2?.[`${kind}_receipt`];
     return receipt ? problems(`ap2/ap2/${kind}_receipt.json`, decoded(receipt.split(".")[1])) : [];
@@ -85,7 +109,7 @@ function ofUcp(operation: string, request: Wire, response: Wire): string[] {
   return [
     ...requests.flatMap((one: Wire) => (one ? problems(schema(mandate), one, operation) : [])),
     ...(mandate ? [mandate, request.payment.instruments[0].credential.token].flatMap(ofMandate) : []),
-    ...problems(response.id ? schema(response.ap2) : "ucp/schemas/shopping/types/error_response.json", response),
+    ...problems(response.id ? schema(response.ap2) : at(release.error), response),
     ...receipts,
   ];
 }
@@ -102,10 +126,10 @@ export function problemsIn(passed: Passed): string[] {
   const { method, path, request, status, response } = passed;
   const [, first, , id, action] = path.split("/");
   const operation = action ?? (id ? (method === "GET" ? "get" : "update") : "create");
-  if (path === "/.well-known/ucp")
-    return problems("ucp/discovery/profile_schema.json#/$defs/business_profile", response);
-  if (path === "/.well-known/ucp-platform")
-    return problems("ucp/discovery/profile_schema.json#/$defs/platform_profile", response);
+  if (path.startsWith("/.well-known/ucp")) {
+    const [release, role] = [releaseOf(response), path.includes("platform") ? "platform" : "business"];
+    return release ? problems(`${release.folder}/${release.profile.replace("ROLE", role)}`, response) : [];
+  }
   if (path === "/.well-known/acp.json") return problems(`${AGENTIC}DiscoveryResponse`, response);
   if (path === "/hook") return problems(`${AGENTIC}Order`, request.data);
   if (first === "agentic-commerce" && status !== 401) return ofAgentic(operation, passed);

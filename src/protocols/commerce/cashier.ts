@@ -24,7 +24,7 @@ export async function cashier(shop: Shop, ctx: Context): Promise<Outcome> {
   const checkout = asOf((await ctx.state.get<Checkout>(STATE_KEY)) as Checkout, ctx.now());
   const { status } = checkout;
   if (status === "paying" || status === "completed" || status === "canceled") {
-    const asWanted = operation.type === (status === "canceled" ? "cancel" : "complete");
+    const asWanted = operation.type === "complete" && status !== "canceled";
     const message = `The checkout is ${status === "paying" ? "being paid" : status}, and cannot be changed`;
     return { checkout, refusal: asWanted ? undefined : { code: "conflict", message } };
   }
@@ -66,9 +66,9 @@ async function complete(
   shop: Shop,
   ctx: Context,
   seen: Checkout,
-  { token, mandate }: Operation & { type: "complete" },
+  { token, buyer, mandate }: Operation & { type: "complete" },
 ): Promise<Outcome> {
-  const checkout = await priced(shop, ctx, seen);
+  const checkout = await priced(shop, ctx, { ...seen, buyer: buyer ? { ...seen.buyer, ...buyer } : seen.buyer });
   const refuse = async (code: string, message: string, receipts?: Checkout["receipts"]): Promise<Outcome> => {
     await save(ctx, checkout);
     return { checkout: { ...checkout, receipts }, refusal: { code, message } };

@@ -94,11 +94,12 @@ export function totalsOf({
   return all.flatMap(([type, display_text, amount]) => (amount === undefined ? [] : { type, display_text, amount }));
 }
 
-/** How many digits of an amount are after the point. */
+const WHOLE = "BIF CLP DJF GNF ISK JPY KMF KRW PYG RWF UGX UYI VND VUV XAF XOF XPF".split(" ");
+const THOUSANDTHS = "BHD IQD JOD KWD LYD OMR TND".split(" ");
+
+/** How many digits of an amount are after the point, by ISO 4217. `Intl` gives those in daily use, as 0 for HUF. */
 export function digitsOf(code: string): number {
-  return (
-    new Intl.NumberFormat("en", { style: "currency", currency: code }).resolvedOptions().maximumFractionDigits ?? 2
-  );
+  return WHOLE.includes(code) ? 0 : THOUSANDTHS.includes(code) ? 3 : code === "CLF" ? 4 : 2;
 }
 
 /** The same item may come in several lines. */

@@ -9,13 +9,21 @@ export interface Seen {
   status: Status;
   currency: string;
   total: number;
-  lines: (Item & { title: string })[];
+  /** The lines of the bill, in the shop's words and order. */
+  totals: { label: string; amount: number }[];
+  /** With a `unit`, as in "kg", a quantity need not be whole. */
+  lines: (Item & { title: string; unit?: string })[];
   messages: string[];
+  /** The messages that a buyer must be shown. */
+  warnings: string[];
+  /** Whether only a person may agree to it, whatever a mandate allows. */
+  needsPerson?: boolean;
+  expiresAt?: number;
   /** Where the buyer must go, if it is escalated. */
   url?: string;
   order?: Order;
-  /** The payment handlers that it takes: their ids, by name. */
-  handlers: Record<string, string>;
+  /** The payment handlers that it takes. */
+  handlers: { name: string; id: string; config?: object }[];
   /** Present where it needs mandates, once its signature has been checked. */
   signed?: {
     checkoutJwt: string;
@@ -31,23 +39,30 @@ export type Asking =
   | { type: "get" | "cancel"; id: string }
   | { type: "complete"; id: string; handler: string; token: string; checkoutMandate?: string };
 
-/** Reaches the shop. It throws where trying again may help, and gives a refusal where it will not. */
+/** Reaches the shop. It throws where trying again may help. */
 export type Send = (
   url: URL,
   request?: { method: string; headers: Record<string, string>; body?: unknown },
 ) => Promise<{ status: number; json: JsonObject }>;
 
-/** `key` is the same each time that one request is sent. */
-export type Counter = (send: Send, asking: Asking, key: string) => Promise<Seen | { refused: string }>;
+/** `key` is the same each time that one request is sent. It throws a `HawserError` where trying again will not help. */
+export type Counter = (send: Send, asking: Asking, key: string) => Promise<Seen>;
+
+export const optional = z.string().optional();
 
 /** The fields that a checkout has in both protocols. */
 export const common = z.looseObject({
   id: z.string(),
   status: z.string(),
   currency,
-  totals: z.array(z.object({ type: z.string(), amount: z.int() })),
-  messages: z.array(z.object({ content: z.string() })).default([]),
-  continue_url: z.string().optional(),
+  totals: z.array(z.object({ type: z.string(), display_text: optional, amount: z.int() })),
+  messages: z
+    .array(
+      z.object({ type: optional, content: z.string(), presentation: optional, url: optional, image_url: optional }),
+    )
+    .default([]),
+  expires_at: optional,
+  continue_url: optional,
   order: z.object({ id: z.string(), permalink_url: z.string() }).optional(),
 });
 
@@ -64,8 +79,13 @@ export function seenIn(
     status,
     currency,
     total,
+    totals: totals.map(({ type, display_text: label = type, amount }) => ({ label, amount })),
     url,
+    expiresAt: Date.parse(wire.expires_at ?? "") || undefined,
     messages: messages.map(({ content }) => content),
+    warnings: messages
+      .filter(({ type }) => type === "warning")
+      .map(({ content, url, image_url }) => [content, url, image_url].filter(Boolean).join(" ")),
     order: order && { id: order.id, url: order.permalink_url },
   };
 }

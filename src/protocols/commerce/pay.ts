@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Context } from "../../core/context.ts";
 import type { KeyInput } from "../../core/keys.ts";
 import { ensure } from "../../core/options.ts";
@@ -6,7 +7,7 @@ import { closeMandates, type Mandates, verifyMandates, verifyReceipt } from "./a
 import { MandateError } from "./ap2/sd-jwt.ts";
 import { type Cart, digitsOf } from "./checkout.ts";
 import type { Seen } from "./counter.ts";
-import { backOff } from "./persist.ts";
+import { settle } from "./settle.ts";
 import { claimMandate, releaseMandate } from "./ucp/mandates.ts";
 import { type Address, visit } from "./visit.ts";
 
@@ -20,6 +21,8 @@ export interface Allowance {
   checkoutId: string;
   /** The shop's origin. */
   merchant: string;
+  /** The shop's public settings for the wallet's provider, such as its account there. */
+  config?: object;
   expiresAt: string;
 }
 
@@ -40,44 +43,40 @@ export interface Paying extends Address {
   approve(ctx: Context, bill: object): Promise<unknown>;
 }
 
-function billOf({ url }: Address, { lines, total, currency }: Seen): object {
+function billOf({ url }: Address, { lines, totals, total, currency, warnings }: Seen): object {
   const digits = digitsOf(currency);
+  const money = (amount: number) => `${(amount / 10 ** digits).toFixed(digits)} ${currency}`;
   return {
     shop: url.origin,
-    items: lines.map(({ quantity, title }) => `${quantity} × ${title}`),
-    total: `${(total / 10 ** digits).toFixed(digits)} ${currency}`,
+    items: lines.map(({ quantity, unit = "×", title }) => `${quantity} ${unit} ${title}`),
+    bill: totals.map(({ label, amount }) => `${label}: ${money(amount)}`),
+    total: money(total),
+    ...(warnings.length > 0 && { warnings }),
   };
 }
 
 /** Pays for a checkout, with a person's approval or a mandate that allows it. Gives it as the shop has completed it. */
 export async function pay(ctx: Context, shop: Paying, id: string, cart: Cart | undefined): Promise<Seen> {
   let seen = await visit(ctx, shop, { type: "get", id });
-  for (let count = 0; seen.status === "escalated" && seen.url && count < MOST_ESCALATIONS; count++) {
+  // A payment itself may be escalated, as for a bank's check.
+  for (let count = 0; ; count++) {
+    if (seen.status === "ready") seen = await complete(ctx, shop, seen);
+    else if (seen.status === "paying") seen = await settle(ctx, shop, seen);
+    if (seen.status !== "escalated" || !seen.url || count === MOST_ESCALATIONS) break;
     await ctx.ask({ message: `${shop.url.host} needs you on its own page: ${seen.messages.join(" ")}`, url: seen.url });
     seen = await visit(ctx, shop, { type: "get", id });
     if (seen.status === "escalated" && cart) seen = await visit(ctx, shop, { type: "update", id, cart });
   }
-  if (seen.status === "ready") seen = await complete(ctx, shop, seen);
-  seen = await settled(ctx, shop, seen);
   if (seen.status !== "completed")
     throw new Error(`Nothing was bought: ${seen.messages.join(" ") || `the checkout is ${seen.status}`}`);
-  return seen;
-}
-
-async function settled(ctx: Context, shop: Address, first: Seen): Promise<Seen> {
-  let seen = first;
-  for (let count = 0; seen.status === "paying"; count++) {
-    await ctx.sleep(backOff(count));
-    seen = await visit(ctx, shop, { type: "get", id: seen.id }, true);
-  }
   return seen;
 }
 
 async function complete(ctx: Context, shop: Paying, seen: Seen): Promise<Seen> {
   const { id, signed, total: amount, currency } = seen;
   const { wallet, key } = shop;
-  const handler = seen.handlers[wallet.handler];
-  ensure(typeof handler === "string", `${shop.label} does not take ${wallet.handler}`);
+  const handler = seen.handlers.find(({ name }) => name === wallet.handler);
+  ensure(handler, `${shop.label} does not take ${wallet.handler}`);
   ensure(!signed || key, `${shop.label} needs mandates, as the profile offers them. Give shop() the profile's "key".`);
   const closing = signed && {
     checkoutJwt: signed.checkoutJwt,
@@ -86,7 +85,7 @@ async function complete(ctx: Context, shop: Paying, seen: Seen): Promise<Seen> {
   };
 
   async function closeOpen(ctx: Context): Promise<(Mandates & { use: string }) | undefined> {
-    const open = closing && (await forCaller(shop.mandates, ctx));
+    const open = closing && !seen.needsPerson && (await forCaller(shop.mandates, ctx));
     if (!open) return undefined;
     const mandates = await closeMandates({ ...closing, key: open.agentKey, open });
     try {
@@ -104,13 +103,21 @@ async function complete(ctx: Context, shop: Paying, seen: Seen): Promise<Seen> {
     }
   }
   const allowed = await ctx.step("mandate", closeOpen, { effect: "idempotent" });
-  if (!allowed) await shop.approve(ctx, billOf(shop, seen));
+  if (!allowed) {
+    await shop.approve(ctx, billOf(shop, seen));
+    // A payment names only the checkout, which may have been changed while the person thought.
+    const now = await visit(ctx, shop, { type: "get", id });
+    if (now.status !== "ready") return now.status === "paying" ? settle(ctx, shop, now) : now;
+    if (!isDeepStrictEqual(billOf(shop, now), billOf(shop, seen)))
+      return { ...now, messages: ["The checkout has changed since it was approved. Look at it, and pay again."] };
+  }
 
   const allowance = {
     amount,
     currency,
     checkoutId: id,
     merchant: shop.url.origin,
+    config: handler.config,
     expiresAt: new Date(ctx.now() + TOKEN_MS).toISOString(),
   };
   const mandates =
@@ -119,11 +126,8 @@ async function complete(ctx: Context, shop: Paying, seen: Seen): Promise<Seen> {
       (await ctx.step("sign", () => closeMandates({ ...closing, key: key as KeyInput }), { effect: "read" })));
   const token =
     mandates?.payment ?? (await ctx.step("token", (ctx) => wallet.token(allowance, ctx), { effect: "idempotent" }));
-  const result = await settled(
-    ctx,
-    shop,
-    await visit(ctx, shop, { type: "complete", id, handler, token, checkoutMandate: mandates?.checkout }, true),
-  );
+  const payment = { type: "complete", id, handler: handler.id, token, checkoutMandate: mandates?.checkout } as const;
+  const result = await settle(ctx, shop, seen, payment);
 
   // Only the shop's signed word that it did not use a mandate frees it for another try.
   const receipt = result.signed?.receipts.checkout;

@@ -2,7 +2,7 @@ import type { Context } from "../../core/context.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { Stored } from "../../core/json.ts";
 
-const LONGEST_MS = 300_000;
+export const LONGEST_MS = 300_000;
 
 export function backOff(tries: number): number {
   return Math.min(200 * 2 ** tries, LONGEST_MS);

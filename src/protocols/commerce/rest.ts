@@ -1,4 +1,12 @@
+import type { ServerResponse } from "node:http";
 import { type Exchange, HttpError, segmentsOf } from "../../http/exchange.ts";
+
+/** For a public document that has the app's own address in it. */
+export function allowCaching(response: ServerResponse, seconds: number): void {
+  response
+    .setHeader("cache-control", `public, max-age=${seconds}`)
+    .setHeader("vary", "host, forwarded, x-forwarded-host, x-forwarded-proto, x-forwarded-port, x-forwarded-prefix");
+}
 
 /** Both protocols have the same five routes, but for the method that updates. `collection` is their second segment. */
 export function routeOf(exchange: Exchange, collection: string, updating: string) {

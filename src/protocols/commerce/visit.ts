@@ -1,16 +1,19 @@
+import { createParser } from "eventsource-parser";
 import type { Context } from "../../core/context.ts";
-import { HawserError } from "../../core/errors.ts";
-import { isObject, type JsonObject } from "../../core/json.ts";
+import { HawserError, messageOf } from "../../core/errors.ts";
+import { isObject, type JsonObject, parseJson } from "../../core/json.ts";
 import { ensure } from "../../core/options.ts";
 import { StepContext } from "../../engine/context.ts";
 import { forCaller, type PerCaller } from "../../engine/definitions.ts";
 import { AddressGuard } from "../../http/address-guard.ts";
-import { fetchJson } from "../../http/fetch-json.ts";
+import { guardedDispatcher } from "../../http/outgoing.ts";
+import { isEventStream, request } from "../../http/requests.ts";
 import type { Asking, Counter, Seen, Send } from "./counter.ts";
-import { persist } from "./persist.ts";
+import { backOff, LONGEST_MS } from "./persist.ts";
 
 const REQUEST_MS = 30_000;
-/** About 25 seconds, for a request that spends nothing. */
+const MOST_BYTES = 4 * 2 ** 20;
+/** About 25 seconds, unless the shop asks for longer waits. */
 const TRIES = 8;
 
 export interface Address {
@@ -20,37 +23,67 @@ export interface Address {
   headers?: PerCaller<Record<string, string>>;
 }
 
-/** One request as a step. With `surely`, as once a payment may have arrived, it is repeated until the shop answers. */
-export async function visit(ctx: Context, shop: Address, asking: Asking, surely = false): Promise<Seen> {
-  const { label, url: home, counter } = shop;
+/** `passing` says that trying again may help, and `wait` when, in milliseconds. */
+export type Failure = { failure: string; passing: boolean; wait?: number };
+
+/** The last event's data, as MCP's reply comes after its notifications. */
+function lastEventIn(text: string): string {
+  let last = "";
+  createParser({ onEvent: ({ data }) => (last = data) }).feed(text);
+  return last;
+}
+
+function sender(ctx: Context, { label, url: home, headers: own }: Address): Send {
   const { outside } = StepContext.programOf(ctx);
-  const send: Send = async (url, request) => {
+  return async (url, sent) => {
     outside.allow(label, url);
     ensure(url.protocol === "https:" || home.protocol === "http:", `${label} names an address without TLS`);
-    const own = request && url.origin === home.origin ? await forCaller(shop.headers, ctx) : undefined;
+    const headers = {
+      accept: "application/json",
+      ...(sent?.body !== undefined && { "content-type": "application/json" }),
+      ...(sent && url.origin === home.origin && (await forCaller(own, ctx))),
+      ...sent?.headers,
+    };
     const guard = await AddressGuard.near([home.hostname], outside.allowPrivate);
-    const { status, json } = await fetchJson(url, {
-      ...request,
-      headers: { ...own, ...request?.headers },
-      guard,
-      timeout: REQUEST_MS,
-    });
-    if (status >= 500 || [408, 424, 429].includes(status)) throw new Error(`${label} answered HTTP ${status}`);
-    return { status, json: (isObject(json) ? json : {}) as JsonObject };
+    const through = guardedDispatcher(guard, { maxResponseSize: MOST_BYTES });
+    try {
+      const [method, body] = [sent?.method ?? "GET", JSON.stringify(sent?.body)];
+      const response = await request(url, { method, headers, body, through, signal: AbortSignal.timeout(REQUEST_MS) });
+      const [status, text] = [response.statusCode, await response.body.text()];
+      if (status >= 500 || [408, 424, 429].includes(status)) {
+        const wait = Math.min(Number(response.headers["retry-after"]) * 1000, LONGEST_MS);
+        throw Object.assign(new Error(`it answered HTTP ${status}`), { wait: wait > 0 ? wait : undefined });
+      }
+      const json = parseJson(isEventStream(response) ? lastEventIn(text) : text);
+      return { status, json: (isObject(json) ? json : {}) as JsonObject };
+    } finally {
+      void through.destroy();
+    }
   };
-  const result = await ctx.step(
-    asking.type,
-    (ctx) => {
-      // The protocols want a UUID.
-      const key = ctx.idempotencyKey.replace(/^(.{8})(.{4}).(.{3}).(.{3})/, "$1-$2-4$3-8$4-");
-      const attempt = () =>
-        counter(send, asking, key).catch((error) =>
-          error instanceof HawserError && !surely ? { refused: error.message } : Promise.reject(error),
-        );
-      return persist(ctx, "request", attempt, surely ? Infinity : TRIES);
-    },
-    { effect: "idempotent", input: "id" in asking ? asking.id : undefined },
-  );
-  if ("refused" in result) throw new Error(`${label} refused: ${result.refused}`);
-  return result as Seen;
+}
+
+/** Sends one request, as a step. `key` is the idempotency key of a step above it, which its repeats share. */
+export function attempt(ctx: Context, shop: Address, asking: Asking, key: string): Promise<Seen | Failure> {
+  // The protocols want a UUID.
+  const uuid = key.replace(/^(.{8})(.{4}).(.{3}).(.{3})/, "$1-$2-4$3-8$4-");
+  const send = (ctx: Context) =>
+    shop.counter(sender(ctx, shop), asking, uuid).catch((error) => {
+      return { failure: messageOf(error), passing: !(error instanceof HawserError), wait: error?.wait };
+    });
+  const input = "id" in asking ? asking.id : undefined;
+  return ctx.step(asking.type, send, { effect: "idempotent", input }) as Promise<Seen | Failure>;
+}
+
+/** A request that spends nothing, tried for as long as that may help. */
+export function visit(ctx: Context, shop: Address, asking: Asking): Promise<Seen> {
+  async function keepTrying(ctx: Context): Promise<Seen> {
+    for (let count = 0; ; count++) {
+      const reply = await attempt(ctx, shop, asking, ctx.idempotencyKey);
+      if (!("failure" in reply)) return reply;
+      if (!reply.passing) throw new Error(`${shop.label} refused: ${reply.failure}`);
+      if (count + 1 === TRIES) throw new Error(`${shop.label} failed: ${reply.failure}`);
+      await ctx.sleep(reply.wait ?? backOff(count));
+    }
+  }
+  return ctx.step("visit", keepTrying, { effect: "idempotent" }) as Promise<Seen>;
 }

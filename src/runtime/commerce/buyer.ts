@@ -4,7 +4,6 @@ import { tool } from "../../agents/tool.ts";
 import type { KeyInput } from "../../core/keys.ts";
 import { checkName, checkOptions, ensure } from "../../core/options.ts";
 import type { Tool } from "../../engine/definitions.ts";
-import { requireGet, sendJson } from "../../http/exchange.ts";
 import { httpUrl } from "../../http/urls.ts";
 import { agenticCounter } from "../../protocols/commerce/agentic/client.ts";
 import { privateKey } from "../../protocols/commerce/ap2/sd-jwt.ts";
@@ -12,7 +11,7 @@ import { buyer, type Cart, item } from "../../protocols/commerce/checkout.ts";
 import type { Seen } from "../../protocols/commerce/counter.ts";
 import { type Paying, pay } from "../../protocols/commerce/pay.ts";
 import { ucpCounter } from "../../protocols/commerce/ucp/client.ts";
-import { profileOf } from "../../protocols/commerce/ucp/profiles.ts";
+import { profileRoutes } from "../../protocols/commerce/ucp/profiles.ts";
 import { visit } from "../../protocols/commerce/visit.ts";
 import type { Protocol } from "../../protocols/protocol.ts";
 
@@ -55,7 +54,7 @@ export function shop(address: string | URL, options: ShopOptions): Tool[] {
   const url = httpUrl(address, "A shop's address");
   const counter =
     options.protocol === "ucp"
-      ? ucpCounter(url, httpUrl(options.profile, '"profile"').href)
+      ? ucpCounter(url, httpUrl(options.profile, '"profile"').href, options.key !== undefined)
       : agenticCounter(url, options.currency);
 
   const approval = approvalTool("pay");
@@ -104,17 +103,5 @@ export function shop(address: string | URL, options: ShopOptions): Tool[] {
 /** Serves a buyer's UCP profile at `/.well-known/ucp-platform`. With a key it offers AP2 mandates. */
 export function platform({ key }: { key?: KeyInput } = {}): Protocol {
   if (key !== undefined) privateKey(key);
-  return {
-    kind: "protocol",
-    routes: {
-      "/.well-known/ucp-platform": {
-        open: true,
-        async serve({ request, response }) {
-          requireGet(request);
-          response.setHeader("cache-control", "public, max-age=300");
-          sendJson(response, 200, JSON.stringify(await profileOf({ rest: undefined, mcp: undefined }, {}, key)));
-        },
-      },
-    },
-  };
+  return { kind: "protocol", routes: profileRoutes("/.well-known/ucp-platform", { key }) };
 }

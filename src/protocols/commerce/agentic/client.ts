@@ -1,15 +1,25 @@
 import { z } from "zod";
+import { ensure } from "../../../core/options.ts";
 import { parsed } from "../../../core/schema.ts";
 import { webUrl } from "../checkout.ts";
 import { type Asking, type Counter, common, pathOf, seenIn } from "../counter.ts";
+import { Kept } from "../kept.ts";
 import { DISCOVERY_PATH, STATUSES, VERSION } from "./sessions.ts";
 
 const discovery = z.object({ api_base_url: webUrl });
-const handler = z.object({ id: z.string(), name: z.string() });
+const handler = z.object({ id: z.string(), name: z.string(), config: z.looseObject({}).optional() });
 const session = common.extend({
   line_items: z.array(z.object({ item: z.object({ id: z.string() }), name: z.string().optional(), quantity: z.int() })),
   capabilities: z.object({ payment: z.object({ handlers: z.array(handler) }).optional() }),
 });
+
+/** Statuses that our own shop never has, as the nearest that it does. An order may yet come of the first two. */
+const NEAREST = new Map([
+  ["in_progress", STATUSES.paying],
+  ["pending_approval", STATUSES.paying],
+  ["authentication_required", STATUSES.escalated],
+  ["expired", STATUSES.canceled],
+]);
 
 function bodyOf(asking: Asking, currency: string): object | undefined {
   if (asking.type === "complete") {
@@ -31,11 +41,10 @@ function bodyOf(asking: Asking, currency: string): object | undefined {
 }
 
 export function agenticCounter(shop: URL, currency: string): Counter {
+  const kept = new Kept<z.infer<typeof discovery>>();
   return async (send, asking, key) => {
-    const { api_base_url: base } = parsed(
-      discovery,
-      (await send(new URL(DISCOVERY_PATH, shop))).json,
-      "The shop's discovery document",
+    const { api_base_url: base } = await kept.get("", async () =>
+      parsed(discovery, (await send(new URL(DISCOVERY_PATH, shop))).json, "The shop's discovery document"),
     );
     const { status, json } = await send(new URL(`${base.replace(/\/$/, "")}/checkout_sessions${pathOf(asking)}`), {
       method: asking.type === "get" ? "GET" : "POST",
@@ -43,12 +52,12 @@ export function agenticCounter(shop: URL, currency: string): Counter {
       body: bodyOf(asking, currency),
     });
     if (json.code === "idempotency_in_flight") throw new Error("The shop is still at work on the request");
-    if (status >= 300) return { refused: String(json.message ?? Object(json.error).message ?? `HTTP ${status}`) };
+    ensure(status < 300, String(json.message ?? Object(json.error).message ?? `HTTP ${status}`));
     const wire = parsed(session, json, "The shop's checkout");
     return {
-      ...seenIn(wire, STATUSES),
+      ...seenIn({ ...wire, status: NEAREST.get(wire.status) ?? wire.status }, STATUSES),
       lines: wire.line_items.map(({ item: { id }, name = id, quantity }) => ({ id, title: name, quantity })),
-      handlers: Object.fromEntries(wire.capabilities.payment?.handlers.map(({ name, id }) => [name, id]) ?? []),
+      handlers: wire.capabilities.payment?.handlers ?? [],
     };
   };
 }

@@ -15,7 +15,7 @@ import {
   type Status,
   totalsOf,
 } from "../checkout.ts";
-import { routeOf } from "../rest.ts";
+import { allowCaching, routeOf } from "../rest.ts";
 import type { Shop } from "../shop.ts";
 import { lookUp, type Operation, perform } from "../till.ts";
 import { toWireOrder } from "./webhooks.ts";
@@ -41,6 +41,7 @@ const address = z.object({
   state: text,
   country: text,
   postal_code: text,
+  company: text.optional(),
 });
 // Its schema gives an item no quantity, so one that is wanted twice comes twice. Its examples do have one.
 const items = z.array(item.extend({ quantity: item.shape.quantity.default(1) })).max(MOST_ITEMS);
@@ -50,6 +51,7 @@ const changes = z.object({
   fulfillment_details: z.object({ address: address.optional() }).optional(),
 });
 const payment = z.object({
+  buyer: buyer.optional(),
   payment_data: z.object({
     handler_id: z.string(),
     instrument: z.object({ credential: z.object({ token: z.string().min(1) }) }),
@@ -64,6 +66,7 @@ export function agenticRoutes(shop: Shop): Protocol["routes"] {
         requireGet(request);
         const protocol = { name: "acp", version: VERSION, supported_versions: [VERSION] };
         const api_base_url = `${baseOf(request)}/agentic-commerce`;
+        allowCaching(response, 3600);
         sendJson(
           response,
           200,
@@ -73,6 +76,10 @@ export function agenticRoutes(shop: Shop): Protocol["routes"] {
     },
     "/agentic-commerce/*": {
       async serve(exchange, host) {
+        for (const name of ["idempotency-key", "request-id"]) {
+          const value = exchange.request.headers[name];
+          if (value) exchange.response.setHeader(name, value);
+        }
         const [status, body] = await reply(shop, exchange, host).catch((error) => {
           if (error instanceof KeyReusedError) return failure(422, "idempotency_conflict", error.message);
           if (!(error instanceof HawserError)) throw error;
@@ -114,9 +121,10 @@ function read({ provider }: Shop, type: Operation["type"], body: unknown): Opera
   if (type === "cancel") return { type };
   refuseCards(body);
   if (type === "complete") {
-    const { handler_id, instrument } = parsed(payment, body, "The request").payment_data;
+    const { buyer, payment_data } = parsed(payment, body, "The request");
+    const { handler_id, instrument } = payment_data;
     ensure(handler_id === provider.name, `The payment needs a token for the handler "${provider.name}"`);
-    return { type, token: instrument.credential.token };
+    return { type, token: instrument.credential.token, buyer };
   }
   const { line_items, buyer, fulfillment_details } = parsed(changes, body, "The request");
   const cart = { items: line_items && merged(line_items), buyer, address: fulfillment_details?.address };

@@ -53,7 +53,7 @@ export async function sign(payload: object | string, key: KeyInput, typ?: string
 /** The payload, if one of the keys has signed it. */
 export async function verify(jwt: string, keys: readonly KeyInput[], what: string): Promise<JsonObject> {
   const check = async (key: KeyInput) =>
-    compactVerify(jwt, readKey(key, "public", "A key must be public"), { algorithms: ["ES256"] });
+    compactVerify(jwt, readKey(key, "public", "A key must be public"), { algorithms: ["ES256", "ES384", "ES512"] });
   const verified = await Promise.any(keys.map(check)).catch(() => undefined);
   const payload = verified && parseJson(Buffer.from(verified.payload).toString());
   must(isObject(payload), "invalid", `${what} is not signed by a key that is trusted`);

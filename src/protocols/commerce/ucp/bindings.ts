@@ -5,37 +5,28 @@ import { isObject, type JsonObject } from "../../../core/json.ts";
 import { ensure } from "../../../core/options.ts";
 import { StepContext } from "../../../engine/context.ts";
 import type { Program } from "../../../engine/program.ts";
-import { readJson, requireGet, sendJson } from "../../../http/exchange.ts";
+import { readJson, sendJson } from "../../../http/exchange.ts";
 import type { Protocol } from "../../protocol.ts";
 import { routeOf } from "../rest.ts";
 import { type Business, cartRequest, completeRequest, OPERATIONS, type UcpRequest } from "./business.ts";
-import { capabilities, profileOf, profileUrlIn, SPEC, UcpError } from "./profiles.ts";
+import { profileUrlIn, UcpError } from "./platforms.ts";
+import { capabilities, profileRoutes } from "./profiles.ts";
+import { RELEASES, siteOf } from "./releases.ts";
 
-export const AGENT = "checkout";
+const AGENT = "checkout";
 const DATA = "a2a.ucp.checkout";
 
 export function ucpRoutes(business: Business): Protocol["routes"] {
   return {
-    "/.well-known/ucp": {
-      open: true,
-      async serve({ request, response }, { baseOf }) {
-        requireGet(request);
-        const base = baseOf(request);
-        const endpoints = {
-          rest: `${base}/ucp`,
-          mcp: `${base}/mcp`,
-          a2a: `${base}/agents/${AGENT}/.well-known/agent-card.json`,
-        };
-        response
-          .setHeader("cache-control", "public, max-age=300")
-          .setHeader("vary", "host, forwarded, x-forwarded-host");
-        sendJson(
-          response,
-          200,
-          JSON.stringify(await profileOf(endpoints, business.handlers, business.shop.signingKey)),
-        );
-      },
-    },
+    ...profileRoutes("/.well-known/ucp", {
+      key: business.shop.signingKey,
+      handlers: (release) => business.handlers(release),
+      endpoints: (base) => ({
+        rest: `${base}/ucp`,
+        mcp: `${base}/mcp`,
+        a2a: `${base}/agents/${AGENT}/.well-known/agent-card.json`,
+      }),
+    }),
     "/ucp/*": {
       async serve(exchange, { engine }) {
         const { request, response, user } = exchange;
@@ -105,10 +96,10 @@ export function ucpTools(business: Business) {
 /** The options of its A2A agent, which takes data and not prose. A conversation has one checkout at a time. */
 export function ucpAgent(business: Business) {
   const { name, signingKey } = business.shop;
-  const extension = {
-    uri: `${SPEC}/specification/reference`,
-    params: { capabilities: capabilities(signingKey !== undefined) },
-  };
+  const extensions = RELEASES.map((release) => ({
+    uri: `${siteOf(release)}/specification/reference`,
+    params: { capabilities: capabilities(release, signingKey !== undefined) },
+  }));
   async function run(ctx: Context): Promise<object> {
     const data = Object.assign(
       {},
@@ -136,7 +127,7 @@ export function ucpAgent(business: Business) {
     name: AGENT,
     description: `The checkout of ${name}`,
     replies: "message" as const,
-    card: { capabilities: { extensions: [extension] } },
+    card: { capabilities: { extensions } },
     run,
   };
 }

@@ -4,6 +4,7 @@ import { copyJson, type JsonObject } from "../../../core/json.ts";
 import { parsed } from "../../../core/schema.ts";
 import type { User } from "../../../core/task.ts";
 import type { Program } from "../../../engine/program.ts";
+import { AddressGuard } from "../../../http/address-guard.ts";
 import {
   buyer,
   type Checkout,
@@ -11,14 +12,18 @@ import {
   MOST_ITEMS,
   merged,
   type Outcome,
+  type Refusal,
   refuseCards,
   type Status,
   totalsOf,
 } from "../checkout.ts";
+import { Kept } from "../kept.ts";
 import type { Shop } from "../shop.ts";
-import { lookUp, type Operation, perform } from "../till.ts";
+import { type Customer, lookUp, type Operation, perform } from "../till.ts";
 import { authorizationOf } from "./mandates.ts";
-import { AP2, CHECKOUT, offers, Platforms, type Profile, UcpError, VERSION } from "./profiles.ts";
+import { fetchPlatform, type Platform, UcpError } from "./platforms.ts";
+import { offers } from "./profiles.ts";
+import { CHECKOUT, type Release } from "./releases.ts";
 
 export const OPERATIONS = ["create", "get", "update", "complete", "cancel"] as const;
 
@@ -31,7 +36,13 @@ export const STATUSES: Record<Status, string> = {
   canceled: "canceled",
 };
 
-const line = z.looseObject({ item: z.looseObject({ id: item.shape.id }), quantity: item.shape.quantity });
+const line = z.looseObject({
+  item: z.looseObject({ id: item.shape.id, quantity_unit: z.looseObject({ unit: z.string() }).optional() }),
+  quantity: item.shape.quantity,
+});
+/** The unit of what is sold by the piece, as all is here. */
+export const EACH = "C62";
+
 export const cartRequest = z.looseObject({ line_items: z.array(line).max(MOST_ITEMS), buyer: buyer.optional() });
 const instrument = z.looseObject({
   handler_id: z.string(),
@@ -55,30 +66,34 @@ export interface UcpRequest {
 /** A shop, as UCP sees it. */
 export class Business {
   readonly shop: Shop;
-  readonly handlers: object;
-  readonly #platforms = new Platforms();
+  readonly #platforms = new Kept<Platform>();
 
   constructor(shop: Shop) {
-    const { name, spec, config } = shop.provider;
     this.shop = shop;
-    this.handlers = { [name]: [{ id: name, version: VERSION, spec, config }] };
+  }
+
+  handlers({ version }: Release): object {
+    const { name, spec, config } = this.shop.provider;
+    return { [name]: [{ id: name, version, spec, config }] };
   }
 
   /** Gives a checkout or an error response, and throws `UcpError` where the request fails as a whole. */
   async handle({ engine, outside }: Program, user: User | undefined, request: UcpRequest): Promise<JsonObject> {
-    const { operation, id, key, profile } = request;
-    const platform = await this.#platforms.get(profile, outside.allowPrivate);
-    if (!offers(platform, CHECKOUT))
-      return failure("capabilities_incompatible", `The platform's profile lacks ${CHECKOUT} ${VERSION}`);
-    const customer = { engine, user, protocol: "ucp" } as const;
+    const { profile } = request;
+    const { allowPrivate } = outside;
+    const platform = await this.#platforms.get(JSON.stringify([profile, allowPrivate]), () =>
+      fetchPlatform(profile, new AddressGuard(allowPrivate)),
+    );
+    const { release } = platform;
+    if (!offers(platform, CHECKOUT)) {
+      const message = `The platform's profile lacks ${CHECKOUT} ${release.version}`;
+      return failure(release, { code: "capabilities_incompatible", message });
+    }
     try {
-      const own = operation === "create" ? undefined : (id ?? "");
-      const outcome = await (operation === "get"
-        ? lookUp(customer, own as string)
-        : perform(customer, own, this.#read(request, platform), key && `${profile} ${key}`));
-      return outcome.checkout
-        ? await this.#response(outcome.checkout, outcome)
-        : failure("not_found", "There is no such checkout");
+      const { checkout, refusal } = await this.#outcome({ engine, user, protocol: "ucp" }, request, platform);
+      return checkout
+        ? await this.#response(release, checkout, refusal)
+        : failure(release, refusal ?? { code: "not_found", message: "There is no such checkout" });
     } catch (error) {
       if (error instanceof KeyReusedError) throw new UcpError(409, "idempotency_conflict", error.message);
       if (error instanceof HawserError && error.code === "invalid")
@@ -87,29 +102,39 @@ export class Business {
     }
   }
 
-  #read({ operation: type, checkout }: UcpRequest, platform: Profile): Operation {
+  async #outcome(customer: Customer, request: UcpRequest, platform: Platform): Promise<Outcome> {
+    const { operation: type, id = "", key, profile, checkout } = request;
+    const change = (operation: Operation) =>
+      perform(customer, type === "create" ? undefined : id, operation, key && `${profile} ${key}`);
     refuseCards(checkout);
-    if (type === "create" || type === "update") {
-      const { line_items, buyer = {} } = parsed(cartRequest, checkout, "The checkout");
-      const cart = { items: merged(line_items.map(({ item, quantity }) => ({ id: item.id, quantity }))), buyer };
-      return type === "update"
-        ? { type, cart }
-        : { type, cart, protocol: "ucp", mandated: this.shop.signingKey !== undefined && offers(platform, AP2) };
+    if (type === "get") return lookUp(customer, id);
+    if (type === "cancel") return change({ type });
+    if (type === "complete") return change(this.#payment(checkout, platform));
+
+    const { line_items: lines, buyer = {} } = parsed(cartRequest, checkout, "The checkout");
+    if (lines.some(({ item }) => (item.quantity_unit?.unit ?? EACH) !== EACH)) {
+      const refusal = { code: "quantity_unit_mismatch", message: `Items are sold by the piece (${EACH})` };
+      return { ...(type === "update" && (await lookUp(customer, id))), refusal };
     }
-    if (type !== "complete") return { type: "cancel" };
+    const cart = { items: merged(lines.map(({ item, quantity }) => ({ id: item.id, quantity }))), buyer };
+    const mandated = this.shop.signingKey !== undefined && offers(platform, platform.release.mandates.name);
+    return change(type === "update" ? { type, cart } : { type, cart, protocol: "ucp", mandated });
+  }
+
+  #payment(checkout: unknown, platform: Platform): Operation {
     const { payment, ap2 } = parsed(completeRequest, checkout, "The checkout");
     const chosen = payment.instruments.find(({ selected }) => selected) ?? payment.instruments[0];
     const { name } = this.shop.provider;
     if (chosen?.handler_id !== name || !chosen.credential)
       throw new HawserError("invalid", `The payment needs a token for the handler "${name}"`);
     return {
-      type,
+      type: "complete",
       token: chosen.credential.token,
-      mandate: ap2 && { checkout: ap2.checkout_mandate, keys: platform.signing_keys },
+      mandate: ap2 && { checkout: ap2.checkout_mandate, keys: platform[platform.release.keys] },
     };
   }
 
-  async #response(checkout: Checkout, { refusal }: Outcome): Promise<JsonObject> {
+  async #response(release: Release, checkout: Checkout, refusal?: Refusal): Promise<JsonObject> {
     const { id, status, currency, lines, buyer, problem, escalation, order, mandated, receipts } = checkout;
     const { signingKey, links: { terms, privacy } = {} } = this.shop;
     const error = (code: string, content: string, severity = "recoverable") => ({
@@ -118,11 +143,14 @@ export class Business {
       content,
       severity,
     });
+    const { version, mandates } = release;
+    const isOver = status === "completed" || status === "canceled";
+    const code = refusal?.code === "payment_declined" ? "payment_failed" : refusal?.code;
     const response = copyJson({
       ucp: {
-        version: VERSION,
-        capabilities: { [CHECKOUT]: [{ version: VERSION }], ...(mandated && { [AP2]: [{ version: VERSION }] }) },
-        payment_handlers: this.handlers,
+        version,
+        capabilities: { [CHECKOUT]: [{ version }], ...(mandated && { [mandates.name]: [{ version }] }) },
+        payment_handlers: this.handlers(release),
       },
       id,
       status: STATUSES[status],
@@ -135,9 +163,7 @@ export class Business {
       }),
       totals: totalsOf(checkout),
       messages: [
-        ...(refusal
-          ? [error(refusal.code, refusal.message, refusal.code === "conflict" ? "unrecoverable" : undefined)]
-          : []),
+        ...(refusal ? [error(code as string, refusal.message, isOver ? "unrecoverable" : undefined)] : []),
         ...(status === "incomplete" ? [error("invalid", problem as string)] : []),
         ...(status === "escalated"
           ? [error("requires_buyer", escalation?.message as string, "requires_buyer_review")]
@@ -160,9 +186,9 @@ export class Business {
   }
 }
 
-function failure(code: string, content: string): JsonObject {
+function failure({ version }: Release, { code, message: content }: Refusal): JsonObject {
   return {
-    ucp: { version: VERSION, status: "error" },
+    ucp: { version, status: "error" },
     messages: [{ type: "error", code, content, severity: "unrecoverable" }],
   };
 }
