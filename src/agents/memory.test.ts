@@ -68,6 +68,21 @@ test.each([
   expect((await runtime.run("Any pets?", { user: "ann" })).text).toBe('["Has a dog"]');
 });
 
+test("an embedding model is tried again after a rate limit, and a request that it refuses is matched by words", async () => {
+  const statuses = [429, 200, 400];
+  const url = await listening((_, response) => {
+    const body = { embedding: { values: [1, 0] }, error: { code: 0, status: "NO", message: "No" } };
+    response.writeHead(statuses.shift() ?? 200, { "retry-after": "0" }).end(JSON.stringify(body));
+  });
+  vi.stubEnv("HAWSER_GOOGLE_URL", url).stubEnv("GOOGLE_GENERATIVE_AI_API_KEY", "key");
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const runtime = await started(keeper({ embedding: "google/small", preload: 1 }));
+  await runtime.memory({ user: "ann" }).save("Has a dog", { embedding: embeddingModel("google/small") });
+  await runtime.memory({ user: "ann" }).save("Likes tea");
+  expect((await runtime.run("Food for dogs?", { user: "ann" })).text).toBe('["Has a dog"]');
+  expect(statuses).toEqual([]);
+});
+
 test("an unknown provider of embeddings is refused at once", () => {
   expect(() => memory({ embedding: "anthropic/x" })).toThrow("with one of: google, openai, ollama, local");
 });

@@ -1,4 +1,5 @@
 import type { Context } from "../core/context.ts";
+import { messageOf } from "../core/errors.ts";
 import type { EmbeddingModel, Memory } from "../core/memory.ts";
 import { checkOptions, ensure } from "../core/options.ts";
 import type { Tool } from "../engine/definitions.ts";
@@ -38,11 +39,22 @@ export function memory(options: MemoryOptions = {}): Tool[] {
   ensure(Number.isInteger(preload) && preload >= 0, '"preload" must be a whole number');
   const embedding = options.embedding === undefined ? undefined : embeddingModel(options.embedding);
 
+  /** A request may be too long for the embedding model, or that may be down. The turn does not depend on it. */
+  async function matching(ctx: Context): Promise<Memory[]> {
+    try {
+      return await ctx.memory.search(ctx.text, { limit: preload, embedding });
+    } catch (error) {
+      if (!embedding) throw error;
+      ctx.log(`${messageOf(error)}. Memories are chosen by their words alone.`, { level: "warning" });
+      return ctx.memory.search(ctx.text, { limit: preload });
+    }
+  }
+
   /** All of them while they fit, which keeps the prompt the same from turn to turn. Otherwise matches come first. */
   async function preloaded(ctx: Context): Promise<string[]> {
     const latest = (await ctx.memory.list({ limit: preload + 1 })).map(line);
     if (latest.length <= preload && latest.join("").length <= MOST_PRELOADED) return latest;
-    const matches = (await ctx.memory.search(ctx.text, { limit: preload, embedding })).map(line);
+    const matches = (await matching(ctx)).map(line);
     let room = MOST_PRELOADED;
     return [...new Set([...matches, ...latest])].slice(0, preload).filter((one) => {
       if (one.length > room) return false;

@@ -23,7 +23,8 @@ function fitted(name: string, allowed: RegExp | undefined): string {
   return `${short}_${digest(name).slice(0, 8)}`;
 }
 
-const visible = (_: string, value: unknown) => (typeof value === "string" ? withoutHidden(value) : value);
+const legible = (text: string) => withoutHidden(text).toWellFormed();
+const visible = (_: string, value: unknown) => (typeof value === "string" ? legible(value) : value);
 const portables = new WeakMap<JsonObject, Portable>();
 
 function portableOf({ inputSchema }: ToolInfo): Portable {
@@ -48,7 +49,7 @@ export function adaptTool(dialect: Dialect, tool: ToolInfo): FunctionTool {
     properties: Object.fromEntries(fields),
     ...(required && { required: required.map((name) => fitted(name, parameter)) }),
   } as JsonObject;
-  const [name, description] = [nameForModel(tool.name), withoutHidden(tool.description)];
+  const [name, description] = [nameForModel(tool.name), legible(tool.description)];
   adaptedTools.set(tool, { dialect, tool: { type: "function", name, description, inputSchema, strict } });
   return adaptTool(dialect, tool);
 }

@@ -1,8 +1,13 @@
 import type { FilePart, Part } from "../core/parts.ts";
 
-/** A part in words, for a model that cannot be given it as it is. */
+/** A part in words, for a model that cannot be given it as it is. Providers refuse a request with half a character. */
 export function asText(part: Part): string {
-  return part.type === "text" ? part.text : part.type === "data" ? JSON.stringify(part.data) : fileAsText(part);
+  if (part.type === "text") return part.text.toWellFormed();
+  return part.type === "data" ? JSON.stringify(part.data) : fileAsText(part).toWellFormed();
+}
+
+export function inWords(part: Part): { type: "text"; text: string } {
+  return { type: "text", text: asText(part) };
 }
 
 function fileAsText({ name, mediaType = "application/octet-stream", base64, url }: FilePart): string {

@@ -46,6 +46,7 @@ export async function callModel(model: Model, request: ModelRequest, options: Ca
     const given = Object.assign({ prompt }, settings, { providerOptions, prompt, tools, abortSignal: abort.signal });
     const { stream } = await (model as unknown as LanguageModelV3).doStream(given);
     const reply = await readReply(model, stream, { signal: abort, onPart, onText: text.write });
+    dialect.check?.(prompt, reply);
     return restoreCalls(dialect, reply, request);
   }
 

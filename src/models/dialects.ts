@@ -1,6 +1,8 @@
+import type { LanguageModelV3Message } from "@ai-sdk/provider";
 import type { Json, JsonObject } from "../core/json.ts";
 import { fromGemini, geminiSchema } from "./gemini-schema.ts";
-import type { Model } from "./model.ts";
+import type { Model, ModelReply } from "./model.ts";
+import { ensureAllWasRead } from "./ollama.ts";
 import type { Portable } from "./portable-schema.ts";
 
 /** How one provider's API differs from the rest. */
@@ -14,13 +16,19 @@ export interface Dialect {
   strict?: false;
   /** Defaults for the AI SDK's `providerOptions`. */
   options?: Record<string, JsonObject>;
+  /** Throws at a reply that the API gives as a good one, and is not. */
+  check?(prompt: LanguageModelV3Message[], reply: ModelReply): void;
 }
 
 export const COMMON: Dialect = { files: /^(image\/(png|jpeg|webp|gif)|application\/pdf)$/ };
 
 const ANTHROPIC: Dialect = { ...COMMON, parameter: /^[\w.-]{1,64}$/ };
 
-const MESSAGES: Dialect = { ...ANTHROPIC, options: { anthropic: { cacheControl: { type: "ephemeral" } } } };
+// Pings are all that a model sends while it reasons unseen.
+const MESSAGES: Dialect = {
+  ...ANTHROPIC,
+  options: { anthropic: { cacheControl: { type: "ephemeral" }, includePings: true } },
+};
 
 const GEMINI: Dialect = {
   parameter: /^[A-Za-z_]\w{0,63}$/,
@@ -31,7 +39,10 @@ const GEMINI: Dialect = {
 // Reasoning then comes back encrypted and is journaled, so a conversation does not depend on what OpenAI keeps.
 const RESPONSES: Dialect = { ...COMMON, strict: false, options: { openai: { store: false } } };
 
+const OLLAMA: Dialect = { files: /^image\/(png|jpeg|webp)$/, check: ensureAllWasRead };
+
 export function dialectOf({ provider, modelId }: Model): Dialect {
+  if (provider === "ollama.chat") return OLLAMA;
   if (provider === "anthropic.messages") return MESSAGES;
   if (provider.includes("anthropic") || modelId.includes("claude")) return ANTHROPIC;
   if (provider.startsWith("google.")) return GEMINI;

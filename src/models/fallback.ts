@@ -1,17 +1,17 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { messageOf } from "../core/errors.ts";
 import type { Stop } from "../core/stop.ts";
-import { ModelError } from "./failures.ts";
+import { ModelError, TooLongError } from "./failures.ts";
 
 const FIRST_WAIT_MS = 1000;
 const LAST_WAIT_MS = 30_000;
 /** A provider that asks for a longer wait than this has run out of a quota, which its owner should hear of. */
 const MAX_RETRY_AFTER_MS = 600_000;
 
-export interface Persistence {
+interface Persistence {
   /** How often each model is tried again after a failure that may pass. */
   retries: number;
-  signal: Stop;
+  signal: Pick<Stop, "signal" | "throwIfAborted">;
   /** Hears of each failure that is followed by another try. */
   onFailure(error: unknown): void;
 }
@@ -47,5 +47,6 @@ export async function firstAnswer<M, T>(
 
 /** Whether a shorter prompt might have had an answer. */
 export function wasTooLong(error: unknown): boolean {
-  return error instanceof AggregateError ? error.errors.some(wasTooLong) : error instanceof ModelError && error.tooLong;
+  if (error instanceof AggregateError) return error.errors.some(wasTooLong);
+  return error instanceof TooLongError || (error instanceof ModelError && error.tooLong);
 }

@@ -1,6 +1,6 @@
 import type { ToolInfo } from "../core/context.ts";
 import type { Json, JsonObject } from "../core/json.ts";
-import type { Part } from "../core/parts.ts";
+import type { FilePart, Part } from "../core/parts.ts";
 
 /** An AI SDK language model. Only what both specification versions share is named here. */
 export interface Model {
@@ -10,7 +10,7 @@ export interface Model {
   doStream(options: never): PromiseLike<{ stream: unknown }>;
 }
 
-// A reply is what the journal keeps of a model call, so these three types are part of the store's format.
+// A reply is what the journal keeps of a model call, so these types are part of the store's format.
 
 /** `metadata` is the provider's own, such as a signature, and goes back to that provider unchanged. */
 export type ReplyText = { type: "text" | "reasoning"; text: string; metadata?: JsonObject };
@@ -29,9 +29,15 @@ export type ToolCall = {
   metadata?: JsonObject;
 };
 
+export type Omission = "reasoning" | "files";
+
 export type ModelReply = {
   provider: string;
   content: (ReplyText | ToolCall)[];
+  /** What the model made beside its text, such as images. */
+  files?: FilePart[];
+  /** What had to be left out of the earlier messages before the provider took them. */
+  omitted?: Omission[];
   /** It stopped at its limit on output. */
   cutShort?: true;
   usage?: { input?: number; output?: number; cached?: number };
@@ -54,6 +60,8 @@ export interface ModelSettings {
   frequencyPenalty?: number;
   stopSequences?: string[];
   seed?: number;
+  /** How much the model reasons. Only models of specification V4 read it. */
+  reasoning?: "none" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max";
   toolChoice?: { type: "auto" | "none" | "required" };
   headers?: Record<string, string>;
   /** By provider, such as `{ anthropic: { thinking: { type: "adaptive" } } }`. */

@@ -6,7 +6,7 @@ import type {
 } from "@ai-sdk/provider";
 import type { FilePart, Part, TextPart } from "../core/parts.ts";
 import { messageAdapter } from "./adapt.ts";
-import { asText } from "./as-text.ts";
+import { inWords } from "./as-text.ts";
 import { dialectOf } from "./dialects.ts";
 import type { Model, ModelMessage, ModelReply, ModelRequest } from "./model.ts";
 import { imagesIn, imagesToShow, takesImagesInResults, toToolResult } from "./tool-results.ts";
@@ -78,7 +78,9 @@ export function toPrompt(model: Model, request: ModelRequest, fetched: Fetched):
   }
 
   while (progress.written < adapted.length - FRESH) write(adapted[progress.written++] as ModelMessage, settled);
-  const start: LanguageModelV3Message[] = request.system ? [{ role: "system", content: request.system }] : [];
+  const start: LanguageModelV3Message[] = request.system
+    ? [{ role: "system", content: request.system.toWellFormed() }]
+    : [];
   const prompt = start.concat(settled);
   for (const message of adapted.slice(progress.written)) write(message, prompt);
   return prompt;
@@ -90,10 +92,6 @@ export function asModelPart(part: Part): TextPart | FilePart {
   return native ? part : inWords(part);
 }
 
-function inWords(part: Part): { type: "text"; text: string } {
-  return { type: "text", text: asText(part) };
-}
-
 function toUserPart(model: Model, part: Part, fetched: Fetched): LanguageModelV3TextPart | LanguageModelV3FilePart {
   const { mediaType = "" } = part;
   const takes = part.type === "file" && dialectOf(model).files.test(mediaType);
@@ -101,7 +99,7 @@ function toUserPart(model: Model, part: Part, fetched: Fetched): LanguageModelV3
   if (!content) return inWords(part);
   const tagged = content instanceof URL ? { type: "url", url: content } : { type: "data", data: content };
   const data = model.specificationVersion === "v3" ? content : tagged;
-  return { type: "file", filename: part.name, mediaType, data: data as string };
+  return { type: "file", filename: part.name?.toWellFormed(), mediaType, data: data as string };
 }
 
 function urlToFetch(url: string | undefined, mediaType: string, fetched: Fetched): URL | undefined {
@@ -119,7 +117,7 @@ function toAssistant({ content }: ModelReply): LanguageModelV3Message {
       const providerOptions = part.metadata as SharedV3ProviderOptions | undefined;
       return part.type === "tool-call"
         ? { type: part.type, toolCallId: part.id, toolName: part.name, input: part.args, providerOptions }
-        : { type: part.type, text: part.text, providerOptions };
+        : { type: part.type, text: part.text.toWellFormed(), providerOptions };
     }),
   };
 }

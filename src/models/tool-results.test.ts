@@ -22,7 +22,7 @@ function lookingAt(parts: Part[], model: Model) {
 async function bodySentBy(make: (settings: { baseURL: string; apiKey: string }) => Model): Promise<string> {
   let body = "";
   const baseURL = await listening(async (request, response) => {
-    body = await text(request);
+    body ||= await text(request);
     response.writeHead(400).end();
   });
   const real = make({ baseURL, apiKey: "key" });
@@ -36,7 +36,7 @@ async function bodySentBy(make: (settings: { baseURL: string; apiKey: string }) 
 test.each<[string, Parameters<typeof bodySentBy>[0], string]>([
   [
     "Anthropic",
-    (settings) => createAnthropic(settings)("claude-sonnet-4-5"),
+    (settings) => createAnthropic(settings)("claude-sonnet-5-5"),
     '"media_type":"image/png","data":"<png>"',
   ],
   [
@@ -44,7 +44,7 @@ test.each<[string, Parameters<typeof bodySentBy>[0], string]>([
     (settings) => createGoogleGenerativeAI(settings)("gemini-2.5-pro"),
     '"mimeType":"image/png","data":"<png>"',
   ],
-  ["OpenAI", (settings) => createOpenAI(settings)("gpt-5"), '"image_url":"data:image/png;base64,<png>"'],
+  ["OpenAI", (settings) => createOpenAI(settings)("gpt-6.2-sol"), '"image_url":"data:image/png;base64,<png>"'],
 ])("%s gets a tool's caption and its image once, as an image (field case 32)", async (_, make, native) => {
   const body = await bodySentBy(make);
   expect(body).toContain("Sales");

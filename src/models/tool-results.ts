@@ -43,7 +43,9 @@ export function takesImagesInResults({ provider }: Model): boolean {
 
 export function toToolResult(model: Model, outcome: ToolOutcome, shown: Set<Part>): LanguageModelV3ToolResultPart {
   const output: LanguageModelV3ToolResultOutput =
-    "error" in outcome ? { type: "error-text", value: outcome.error } : toOutput(model, outcome.parts, shown);
+    "error" in outcome
+      ? { type: "error-text", value: outcome.error.toWellFormed() }
+      : toOutput(model, outcome.parts, shown);
   return { type: "tool-result", toolCallId: outcome.call.id, toolName: outcome.call.name, output };
 }
 
@@ -53,13 +55,15 @@ function toOutput(model: Model, parts: Part[], shown: Set<Part>): LanguageModelV
   const images = files.filter((file) => shown.has(file)).map((file) => toImage(model, file));
   if (images.length === 0) return { type: "text", value: text || "Done." };
   if (!takesImagesInResults(model)) return { type: "text", value: `${text}\n[Images follow]`.trim() };
-  return { type: "content", value: text ? [{ type: "text", text }, ...images] : images };
+  // For Gemini before version 3, the AI SDK makes a call's response of its text.
+  const words = text || (model.provider.startsWith("google") ? "[Images follow]" : "");
+  return { type: "content", value: words ? [{ type: "text", text: words }, ...images] : images };
 }
 
 /** A result in words, apart from the parts that the model gets as they are. */
-export function resultText(parts: Part[], shown: Set<Part>): string {
+export function resultText(parts: Part[], shown?: Set<Part>): string {
   if (parts.length === 1 && parts[0]?.type === "text") return asText(parts[0]);
-  const words = withoutEchoes(parts).filter((part) => !shown.has(part));
+  const words = withoutEchoes(parts).filter((part) => !shown?.has(part));
   const files = parts.filter((part) => part.type === "file");
   return withoutContents(words.map(asText).join("\n"), files);
 }

@@ -8,6 +8,7 @@ import { inSpan, isObserved } from "../../engine/telemetry.ts";
 import { callModel } from "../../models/call-model.ts";
 import { firstAnswer } from "../../models/fallback.ts";
 import type { ModelReply, ModelRequest } from "../../models/model.ts";
+import { omittingRefused } from "../../models/omissions.ts";
 import { callCallersModel } from "../../models/sampling.ts";
 import type { Loop, Source } from "./options.ts";
 
@@ -23,6 +24,8 @@ export interface Asking {
 export function askModel(loop: Loop, request: ModelRequest, asking: Asking): Promise<ModelReply> {
   const { ctx, signal, onText, onReply } = asking;
   const { sources, retries, timeout, vision, middleware } = loop;
+
+  const warn = (error: unknown, how = "") => ctx.log(`${messageOf(error)}. Trying again${how}.`, { level: "warning" });
 
   async function call(source: Source, request: ModelRequest): Promise<ModelReply> {
     onText?.("", true);
@@ -45,8 +48,13 @@ export function askModel(loop: Loop, request: ModelRequest, asking: Asking): Pro
     );
   }
   async function last(request: ModelRequest): Promise<ModelReply> {
-    const onFailure = (error: unknown) => ctx.log(`${messageOf(error)}. Trying again.`, { level: "warning" });
-    const reply = await firstAnswer(sources, (source) => call(source, request), { retries, signal, onFailure });
+    const ask = (source: Source) =>
+      omittingRefused(
+        request,
+        (asked) => call(source, asked),
+        (error, omission) => warn(error, ` without the conversation's earlier ${omission}`),
+      );
+    const reply = await firstAnswer(sources, ask, { retries, signal, onFailure: warn });
     onReply(reply);
     return reply;
   }

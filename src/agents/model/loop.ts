@@ -56,6 +56,7 @@ export function modelLoop(self: string, loop: Loop): (ctx: Context) => Promise<u
       spent.ms += move.spent?.ms ?? 0;
       transcript.addMove(move);
       show(ctx, () => tracesOfReply(move));
+      if (move.files) ctx.artifact({ parts: move.files });
       if (move.answer) return [{ type: "data", data: move.answer.value }];
       const calls = callsIn(move);
       if (calls.length === 0 && !move.correction) return undefined;

@@ -57,6 +57,7 @@ export const SETTINGS = [
   "frequencyPenalty",
   "stopSequences",
   "seed",
+  "reasoning",
   "headers",
   "providerOptions",
 ];

@@ -17,6 +17,7 @@ import type { Move, OwnTool } from "./turn.ts";
 
 /** How often a conversation that the model finds too long is halved. */
 const MOST_HALVINGS = 5;
+const CUT_SHORT = `The model's reply is incomplete, as it reached its limit on output. Raise "maxOutputTokens" in "settings".`;
 
 export interface Thinking {
   loop: Loop;
@@ -59,7 +60,7 @@ export async function think(ctx: Context, thinking: Thinking): Promise<Move> {
   try {
     above.throwIfAborted();
     const move = await askWithinLimit(thinking, request, { ctx, signal, onText, onReply });
-    if (move.cutShort) throw new Error("The model's reply is incomplete, as it reached its limit on output");
+    if (move.cutShort) throw new Error(CUT_SHORT);
     move.spent = { tokens, ms: Date.now() - began };
     await finish(ctx, loop, move, own);
     return move;
@@ -80,7 +81,11 @@ async function askWithinLimit(
   const { loop, transcript } = thinking;
   const { size } = transcript;
   const summarise = (one: ModelRequest) =>
-    askModel(loop, { ...one, settings: { ...loop.settings, ...one.settings } }, { ...asking, onText: undefined });
+    askModel(
+      loop,
+      { ...one, settings: { ...loop.settings, maxOutputTokens: undefined } },
+      { ...asking, onText: undefined },
+    );
   for (let budget = loop.compactAt, halvings = 0; ; halvings++) {
     try {
       const compacted = size > budget ? await compact(transcript.messages, budget, summarise) : undefined;

@@ -2,6 +2,7 @@ import type { Turn } from "../../core/context.ts";
 import { type Output, type Part, toResult, withoutTraces } from "../../core/parts.ts";
 import { callStepName } from "../../engine/calls.ts";
 import { callsIn, type ModelMessage, type ToolCall, type ToolOutcome } from "../../models/model.ts";
+import { without } from "../../models/omissions.ts";
 import { tokensOf } from "./compaction.ts";
 import { LongResults } from "./long-results.ts";
 import { MODEL_STEP, type Move } from "./turn.ts";
@@ -54,7 +55,8 @@ export class Transcript {
   }
 
   addMove(move: Move): void {
-    if (move.compacted) [this.messages, this.#measured, this.#tokens] = [this.compacted(move.compacted), 0, 0];
+    if (move.compacted) this.#replace(this.compacted(move.compacted));
+    for (const omission of move.omitted ?? []) this.#replace(without(this.messages, omission));
     const found = move.loaded;
     if (found) this.loaded = [...this.loaded.filter((name) => !found.includes(name)), ...new Set(found)];
     if (move.content.length > 0) this.messages.push({ role: "assistant", reply: move });
@@ -76,6 +78,10 @@ export class Transcript {
     const first = tail[0]?.role === "user" ? (tail.shift() as { parts: Part[] }).parts : [];
     const lead: Part = { type: "text", text: `[A summary of the conversation so far]\n${summary}\n[The summary ends]` };
     return [{ role: "user", parts: [lead, ...(hasRequest ? [] : this.request), ...first] }, ...tail];
+  }
+
+  #replace(messages: ModelMessage[]): void {
+    [this.messages, this.#measured, this.#tokens] = [messages, 0, 0];
   }
 
   #measure(): void {

@@ -4,7 +4,7 @@ const blocks = (message: Wire, type: string): Wire[] =>
   [message?.content ?? []].flat().filter((block) => block.type === type);
 
 export const anthropic: Api = {
-  model: "anthropic/claude-sonnet-4-5",
+  model: "anthropic/claude-sonnet-5-5",
   env: (url) => ({ ANTHROPIC_BASE_URL: url, ANTHROPIC_API_KEY: "key" }),
   tools: ({ tools = [] }) => tools.map((tool: Wire) => ({ name: tool.name, schema: tool.input_schema })),
   results: ({ messages }) => messages.flatMap((one: Wire) => blocks(one, "tool_result").map(({ content }) => content)),

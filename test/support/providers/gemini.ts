@@ -10,7 +10,7 @@ const typeOf = ({ type }: Wire): unknown =>
 
 /** Held to the restricted form of schema, as `parametersJsonSchema` spells it. */
 export const gemini: Api = {
-  model: "google/gemini-3-pro-preview",
+  model: "google/gemini-3.8-flash",
   env: (url) => ({ HAWSER_GOOGLE_URL: url, GOOGLE_GENERATIVE_AI_API_KEY: "key" }),
   tools: ({ tools = [] }) =>
     tools.flatMap(({ functionDeclarations }: Wire) =>

@@ -25,7 +25,7 @@ const itemsOf = ({ input }: Wire, type: string): Wire[] => input.filter((item: W
 
 /** The Responses API, in which a tool is strict unless it says that it is not. */
 export const openai: Api = {
-  model: "openai/gpt-5",
+  model: "openai/gpt-6.2-sol",
   env: (url) => ({ OPENAI_BASE_URL: url, OPENAI_API_KEY: "key" }),
   tools: ({ tools = [] }) => tools.map((tool: Wire) => ({ name: tool.name, schema: tool.parameters })),
   results: (body) => itemsOf(body, "function_call_output").map(({ output }) => output),
@@ -77,8 +77,8 @@ export const openai: Api = {
   },
 };
 
-/** Chat completions, held to OpenAI's rules. */
-export function chat(model: string, variable: string): Api {
+/** Chat completions, held to OpenAI's rules. `more` gives a server's own. */
+export function chat(model: string, variable: string, more: Api["broken"] = () => ({})): Api {
   return {
     model,
     env: (url) => ({ [variable]: url }),
@@ -89,6 +89,7 @@ export function chat(model: string, variable: string): Api {
       const calls = messages.flatMap(({ tool_calls = [] }) => tool_calls.map(({ id }: Wire) => id));
       const strict = body.tools?.some((tool: Wire) => tool.function.strict);
       return {
+        ...more(body),
         ...toolRules(this.tools(body), strict),
         ...callRules(
           calls,
