@@ -4,6 +4,7 @@ import type { PictureNode } from "../src/console/picture.ts";
 import { type ApiError, api, refresh, setToken } from "./api.ts";
 import { link, usePolled, useRoute } from "./hooks.ts";
 import { Icon, Problem } from "./parts/basics.tsx";
+import { applyTheme, currentTheme, type Theme } from "./theme.ts";
 import { Chat } from "./views/chat.tsx";
 import { Inbox, useWaiting } from "./views/inbox.tsx";
 import { Inspector } from "./views/inspector.tsx";
@@ -59,12 +60,9 @@ function Shell({ nodes, offline }: { nodes: PictureNode[]; offline?: Error }) {
 }
 
 function ThemeSwitch() {
-  const [theme, setTheme] = useState(localStorage.getItem("hawser-theme"));
-  useEffect(() => {
-    document.documentElement.style.colorScheme = theme ?? "";
-    if (theme) localStorage.setItem("hawser-theme", theme);
-  }, [theme]);
-  const dark = theme ? theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  const [chosen, setTheme] = useState<Theme>();
+  useEffect(() => applyTheme(chosen), [chosen]);
+  const dark = (chosen ?? currentTheme()) === "dark";
   return (
     <button type="button" class="theme" onClick={() => setTheme(dark ? "light" : "dark")}>
       <Icon name="theme" />

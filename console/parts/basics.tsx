@@ -89,3 +89,11 @@ export function When({ at }: { at: number }) {
     </time>
   );
 }
+
+/** Makes Enter send a text area's form, as it does a one-line field's. Shift and Enter start a new line. */
+export function submitOnEnter(event: KeyboardEvent): void {
+  if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+  event.preventDefault();
+  const { form } = event.currentTarget as HTMLTextAreaElement;
+  form?.querySelector<HTMLButtonElement>("[type=submit]")?.click();
+}

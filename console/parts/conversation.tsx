@@ -6,7 +6,7 @@ import { BASIC_CATALOG, surfacePart } from "../../src/core/surfaces.ts";
 import { api, newId, query } from "../api.ts";
 import { link, useAction, usePolled, useTask } from "../hooks.ts";
 import type { Renderer } from "./a2ui.ts";
-import { Icon, Problem } from "./basics.tsx";
+import { Icon, Problem, submitOnEnter } from "./basics.tsx";
 import { Artifacts } from "./content.tsx";
 import { Surfaces } from "./surfaces.tsx";
 import { Answered, Said, Standing } from "./turn.tsx";
@@ -157,7 +157,7 @@ function Composer({ send }: { send(parts: Part[], messageId: string): Promise<un
           value={text}
           onInput={({ currentTarget }) => setText(currentTarget.value)}
           onPaste={({ clipboardData }) => add(clipboardData?.files)}
-          onKeyDown={(event) => event.key === "Enter" && !event.shiftKey && !event.isComposing && submit(event)}
+          onKeyDown={submitOnEnter}
         />
         <button type="submit" class="primary" aria-label="Send" disabled={busy}>
           <Icon name="send" />

@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { isObject, type Json, type JsonObject } from "../../src/core/json.ts";
-import { Problem } from "./basics.tsx";
+import { Problem, submitOnEnter } from "./basics.tsx";
 
 // A form made from a JSON Schema. What has no control of its own is typed as JSON, and the server is the judge of all.
 
@@ -159,7 +159,7 @@ function fieldOf(given: JsonObject, at: Place): Field {
       input === "datetime-local" ? new Date(text).toISOString() : text,
     );
   }
-  if (type === "string") return field(<textarea rows={1} {...common} />, (text) => text);
+  if (type === "string") return field(<textarea rows={1} onKeyDown={submitOnEnter} {...common} />, (text) => text);
   return field(<textarea class="json" rows={2} placeholder="JSON" {...common} />, (text) => {
     try {
       return JSON.parse(text);

@@ -2,6 +2,7 @@ import { AppBridge, PostMessageTransport } from "@modelcontextprotocol/ext-apps/
 import type { JsonObject } from "../../src/core/json.ts";
 import { PAGE_TYPE } from "../../src/engine/pages.ts";
 import type { Request } from "../../src/inspector/requests.ts";
+import { currentTheme } from "../theme.ts";
 
 const TALLEST = 800;
 
@@ -27,10 +28,7 @@ export async function hostPage({ frame, uri, args, result, ask, onLink, signal }
     [origins].flat().map((origin) => [name, String(origin)]),
   );
 
-  const theme =
-    document.documentElement.style.colorScheme ||
-    (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light");
-  const hostContext = { theme: theme as "light" | "dark", displayMode: "inline", locale: navigator.language } as const;
+  const hostContext = { theme: currentTheme(), displayMode: "inline", locale: navigator.language } as const;
   const bridge = new AppBridge(
     null,
     { name: "hawser-console", version: "1" },

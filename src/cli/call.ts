@@ -14,10 +14,10 @@ import { withProgress } from "./progress.ts";
 import { reportOf, request, send } from "./session.ts";
 import { type TargetFlags, targetOf } from "./target.ts";
 import { print, printJson, showPart } from "./terminal.ts";
+import { type UserFlags, userOf } from "./user.ts";
 
-export interface CallFlags extends TargetFlags {
+export interface CallFlags extends TargetFlags, UserFlags {
   store?: string;
-  user?: string;
   save?: string;
   json?: boolean;
 }
@@ -35,7 +35,7 @@ export async function callCommand(given: string, words: string[], flags: CallFla
   let task: TaskHandle | undefined;
   const person = new Person(() => void (task ? task.cancel().catch(noop) : process.exit(130)), true);
   stack.defer(() => person.close());
-  const user = flags.user ? { id: flags.user, scopes: [] } : undefined;
+  const user = userOf(flags);
 
   if (session.protocol === "a2a") {
     ensure(words.length > 0, "That is an A2A agent. Give the message to send it.");

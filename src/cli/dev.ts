@@ -16,12 +16,13 @@ import { print } from "./terminal.ts";
 /** An editor's save is several changes. */
 const SETTLE_MS = 100;
 /** Other files may be an agent's own data, whose changes must not stop it. */
-const SOURCE = /(\.([cm]?[jt]s|ya?ml|html)|(^|[\\/])(SKILL|AGENTS)\.md)$/;
+const SOURCE = /(\.([cm]?[jt]s|ya?ml|html)|(^|[\\/])(SKILL\.md|AGENTS\.md|\.env))$/;
 const IGNORED = /(^|[\\/])(node_modules|\.git|\.hawser|\.venv)([\\/]|$)/;
 
 export interface DevFlags {
   port?: number;
   store?: string;
+  scope?: string[];
   open: boolean;
   json?: boolean;
 }
@@ -30,11 +31,9 @@ export interface DevFlags {
 export async function devCommand(target: string, flags: DevFlags): Promise<void> {
   ensure(isUrl(target) || existsSync(target), `There is no file ${resolve(target)}`);
   using folder = mkdtempDisposableSync(join(tmpdir(), "hawser-"));
-  const token = process.env.HAWSER_CONSOLE_TOKEN || randomBytes(24).toString("base64url");
   const env = {
     ...process.env,
-    HAWSER_DEV: "1",
-    HAWSER_CONSOLE_TOKEN: token,
+    HAWSER_DEV: randomBytes(24).toString("base64url"),
     ...(flags.store && { HAWSER_STORE: flags.store }),
   };
   const say = (text: string) => print(`${text}\n`, process.stderr);
@@ -48,15 +47,21 @@ export async function devCommand(target: string, flags: DevFlags): Promise<void>
       return;
     }
     announced = true;
-    const link = `${serving.url}/console/#token=${encodeURIComponent(token)}`;
-    announce({ ...serving, places: { ...serving.places, Console: link } }, flags.json);
-    if (flags.open && process.stdout.isTTY) openPrivately(link, folder.path);
+    announce(serving, flags.json);
+    if (flags.open && process.stdout.isTTY) openPrivately(serving.places.Console as string, folder.path);
   }
 
   const stopping = stopRequested();
   const failed = Promise.withResolvers<void>();
   function start(): void {
-    const args = ["serve", target, "--console", "--port", `${port}`];
+    const args = [
+      "serve",
+      target,
+      "--console",
+      "--port",
+      `${port}`,
+      ...(flags.scope ?? []).map((one) => `--scope=${one}`),
+    ];
     // Ctrl-C must reach it once, from us, as a second signal would cut its writes short.
     const started = fork(new URL("./main.js", import.meta.url), args, { env, detached: process.platform !== "win32" });
     child = started.once("message", ready).once("exit", (code) => {

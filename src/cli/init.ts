@@ -5,7 +5,8 @@ import { ensure } from "../core/options.ts";
 import { modelLoader } from "../models/providers.ts";
 import { print, printJson } from "./terminal.ts";
 
-const PACKAGE = dirname(createRequire(import.meta.url).resolve("hawser/package.json"));
+const require = createRequire(import.meta.url);
+const PACKAGE = dirname(require.resolve("hawser/package.json"));
 
 function typescript(model: string | undefined): string {
   const mind = model
@@ -45,13 +46,23 @@ memory: true
 `;
 }
 
-/** Writes nothing if any of its files is there already. */
-export function initCommand(given: string, flags: { model?: string; yaml?: boolean; json?: boolean }): void {
-  const { model } = flags;
-  if (model) modelLoader(model);
-  ensure(model || !flags.yaml, "An agent in YAML needs a model. Give one, as in --model anthropic/claude-sonnet-4-5.");
-  const folder = resolve(given);
-  const entry = flags.yaml ? "agent.yaml" : "agent.ts";
+const TSCONFIG = {
+  compilerOptions: {
+    module: "nodenext",
+    strict: true,
+    noEmit: true,
+    allowImportingTsExtensions: true,
+    skipLibCheck: true,
+    types: ["node"],
+  },
+};
+
+function jsonFile(value: object): string {
+  return `${JSON.stringify(value, null, 2)}\n`;
+}
+
+/** What a folder needs, beside its agent, to be a project. */
+function projectFiles(folder: string, entry: string): Record<string, string> {
   const name =
     basename(folder)
       .toLowerCase()
@@ -59,19 +70,37 @@ export function initCommand(given: string, flags: { model?: string; yaml?: boole
       .replace(/^-|-$/g, "") || "agent";
   const scripts = { dev: `hawser dev ${entry}`, start: `hawser serve ${entry}`, chat: `hawser chat ${entry}` };
   // Hawser is not on the npm registry, so the project uses this copy.
-  const dependencies = { hawser: `file:${PACKAGE}` };
-  const files = {
-    [entry]: model && flags.yaml ? yaml(model) : typescript(model),
-    "package.json": `${JSON.stringify({ name, private: true, type: "module", scripts, dependencies }, null, 2)}\n`,
-    ".gitignore": "node_modules/\n.hawser/\n",
+  const bare = { name, private: true, type: "module", scripts, dependencies: { hawser: `file:${PACKAGE}` } };
+  const ignored = { ".gitignore": "node_modules/\n.env\n" };
+  if (entry.endsWith(".yaml")) return { "package.json": jsonFile(bare), ...ignored };
+  const own = require("hawser/package.json") as Record<"dependencies" | "devDependencies", Record<string, string>>;
+  const dependencies = { ...bare.dependencies, zod: own.dependencies.zod };
+  const devDependencies = { "@types/node": own.devDependencies["@types/node"] };
+  return {
+    "package.json": jsonFile({ ...bare, dependencies, devDependencies }),
+    "tsconfig.json": jsonFile(TSCONFIG),
+    ...ignored,
   };
-  const taken = Object.keys(files).filter((file) => existsSync(join(folder, file)));
-  ensure(taken.length === 0, `${folder} already has ${taken.join(" and ")}. Name another folder.`);
+}
+
+/** Overwrites nothing. A folder that is a project already gets the agent alone. */
+export function initCommand(given: string, flags: { model?: string; yaml?: boolean; json?: boolean }): void {
+  const { model } = flags;
+  if (model) modelLoader(model);
+  ensure(model || !flags.yaml, "An agent in YAML needs a model. Give one, as in --model anthropic/claude-sonnet-4-5.");
+  const folder = resolve(given);
+  const entry = flags.yaml ? "agent.yaml" : "agent.ts";
+  const has = (file: string) => existsSync(join(folder, file));
+  ensure(!has(entry), `${folder} already has ${entry}. Name another folder.`);
+  const isProject = has("package.json");
+  const files = Object.entries({
+    [entry]: model && flags.yaml ? yaml(model) : typescript(model),
+    ...(isProject ? {} : projectFiles(folder, entry)),
+  }).filter(([file]) => !has(file));
   mkdirSync(folder, { recursive: true });
-  for (const [file, content] of Object.entries(files)) writeFileSync(join(folder, file), content, { flag: "wx" });
-  if (flags.json) printJson({ folder, files: Object.keys(files) });
-  else
-    print(
-      `Wrote ${Object.keys(files).join(", ")} in ${folder}. In that folder, run:\n\n  npm install\n  npm run chat\n`,
-    );
+  for (const [file, content] of files) writeFileSync(join(folder, file), content, { flag: "wx" });
+  const names = files.map(([file]) => file);
+  const next = isProject ? `npm exec --no hawser dev ${entry}` : "npm install\n  npm run dev";
+  if (flags.json) printJson({ folder, files: names });
+  else print(`Wrote ${names.join(", ")} in ${folder}. In that folder, run:\n\n  ${next}\n`);
 }

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { messageOf } from "../core/errors.ts";
 import type { JsonObject } from "../core/json.ts";
-import type { RemoteAgent, ToolChange, Toolset } from "../engine/definitions.ts";
+import { type RemoteAgent, type ToolChange, type Toolset, usedBy } from "../engine/definitions.ts";
 import type { Program } from "../engine/program.ts";
 import { shownUrl } from "../http/urls.ts";
 import { type Report, reportOn } from "../inspector/report.ts";
@@ -13,16 +13,16 @@ import { withProgress } from "./progress.ts";
 import { reportOf } from "./session.ts";
 import { type TargetFlags, targetOf } from "./target.ts";
 import { oneLine, print, printJson } from "./terminal.ts";
+import { type UserFlags, userOf } from "./user.ts";
 
-export interface InspectFlags extends TargetFlags {
+export interface InspectFlags extends TargetFlags, UserFlags {
   accept?: boolean;
-  user?: string;
   store?: string;
   json?: boolean;
 }
 
-/** One server or agent. With an `error` it could not be used at all. */
-type Finding = { name: string; report?: Report; changes?: ToolChange[]; error?: string };
+/** One server or agent. `offered` are the app's names for the tools that it takes. With an `error` it could not be used. */
+type Finding = { name: string; report?: Report; offered?: string[]; changes?: ToolChange[]; error?: string };
 
 /** Gives the exit code, which is 1 if anything is down, has an error, or has a change that is not accepted. */
 export async function inspectCommand(words: string[], flags: InspectFlags): Promise<number> {
@@ -61,29 +61,28 @@ async function lookAt(name: string, target: Target): Promise<Finding> {
 
 /** The servers and remote agents of an app or a config. */
 async function lookAtUsed(path: string, flags: InspectFlags): Promise<Finding[]> {
+  const user = userOf(flags);
   const app = await loadApp(path);
   const engine = await openEngine(app, { store: flags.store, lookOnly: true, log: () => {} });
   const program = engine.program as Program;
-  const user = flags.user ? { id: flags.user, scopes: [] } : undefined;
   async function look(entry: Toolset | RemoteAgent): Promise<Finding> {
     const name = entry.name ?? (entry as RemoteAgent).address;
     try {
       const open = entry.kind === "toolset" ? program.toolsets.open(entry) : undefined;
       const changes = await open?.changes?.({ user }, flags.accept ?? false);
-      return { name, report: await reportOn(program, entry, user), changes };
+      const report = await reportOn(program, entry, user);
+      const offered = report && (await open?.tools({ user }))?.map((tool) => tool.name);
+      return { name, report, offered, changes };
     } catch (error) {
       return { name, error: messageOf(error) };
     }
   }
-  const used = [
-    ...app.tools,
-    ...program.agents.flatMap(({ tools, agents, handoffs = [] }) => [...tools, ...agents, ...handoffs]),
-  ];
+  const used = [app, ...program.agents].flatMap(usedBy);
   const outside = new Set(used.filter((entry) => entry.kind === "toolset" || entry.kind === "remote"));
   return Promise.all([...outside].map(look)).finally(() => engine.close());
 }
 
-function linesOf({ name, report, changes = [], error = "it is switched off" }: Finding): string[] {
+function linesOf({ name, report, offered, changes = [], error = "it is switched off" }: Finding): string[] {
   if (!report) return [`${name}: ${error}`];
   const section = (title: string, lines: string[]) =>
     lines.length > 0 ? [`  ${title}:`, ...lines.map((line) => `    ${oneLine(line, 150)}`)] : [];
@@ -115,6 +114,7 @@ function linesOf({ name, report, changes = [], error = "it is switched off" }: F
     `${name}: ${oneLine(`${[self.name, self.version].filter(Boolean).join(" ") || "a server"}`, 100)}, speaking ${speaks}`,
     ...section("Features", report.features),
     ...offers.flat(),
+    ...section("The app has these as", offered ?? []),
     ...report.problems.map(
       ({ level, message }) => `  ${level === "error" ? "Error" : "Warning"}: ${oneLine(message, 1000)}`,
     ),

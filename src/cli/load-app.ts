@@ -16,6 +16,7 @@ import type { ReadOptions } from "../protocols/mcp/client/config/read-config.ts"
 import { readSource } from "../protocols/mcp/client/config/source.ts";
 import { type App, app, toApp } from "../runtime/app.ts";
 import { openEngine } from "../runtime/open-engine.ts";
+import { cacheFor } from "./project.ts";
 
 export function isUrl(target: string): boolean {
   return /^https?:\/\//i.test(target);
@@ -69,7 +70,7 @@ async function exportOf(target: string, path: string): Promise<App | Agent> {
   const { exports } = createRequire(import.meta.url)("hawser/package.json") as { exports: object };
   const entries = Object.keys(exports).map((path) => path.replace(".", "hawser"));
   const alias = Object.fromEntries(entries.map((entry) => [entry, fileURLToPath(import.meta.resolve(entry))]));
-  const exported = await createJiti(path, { alias })
+  const exported = await createJiti(path, { alias, fsCache: cacheFor(path) })
     .import<App | Agent | undefined>(path, { default: true })
     .catch((cause) => {
       const why =

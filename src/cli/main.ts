@@ -1,10 +1,12 @@
 #!/usr/bin/env node
+import { existsSync } from "node:fs";
 import { Command, InvalidArgumentError, Option } from "commander";
 import { HawserError } from "../core/errors.ts";
 import { logToStderr, traceOf } from "../core/log.ts";
 import { TASK_STATES } from "../core/task.ts";
 import { VERSION } from "../core/version.ts";
 import { CLIENTS } from "../protocols/mcp/client/config/clients.ts";
+import { envFilesOf, loadEnvFiles } from "./project.ts";
 
 function wholeNumber(most: number): (text: string) => number {
   return (text) => {
@@ -29,6 +31,7 @@ const NETWORK_FLAGS = [
   "publicGrpcUrl",
   "allowPrivate",
   "console",
+  "scope",
   "json",
 ];
 
@@ -38,9 +41,24 @@ function storeOption(byDefault: string): Option {
   return new Option("--store <store>", what).env("HAWSER_STORE");
 }
 
+function scopeOption(whose: string): Option {
+  return new Option("--scope <name>", `a scope that ${whose} has; repeat it for more`).argParser(repeated);
+}
+
+/** `dev` leaves this to its server, which reads the files again at each reload. */
+function readSettings(command: Command): void {
+  const [target = ""] = command.args;
+  if (command.parent === tasks) loadEnvFiles([".env"]);
+  else if (/^(serve|chat|inspect|call|manifest)$/.test(command.name()) && existsSync(target))
+    loadEnvFiles(envFilesOf(target));
+  const { HAWSER_STORE: store } = process.env;
+  if (store && command.opts().store === undefined) command.setOptionValue("store", store);
+}
+
 const program = new Command("hawser")
   .description("A durable runtime for agents that speak MCP and A2A")
-  .version(VERSION);
+  .version(VERSION)
+  .hook("preAction", (_, command) => readSettings(command));
 
 program
   .command("init")
@@ -57,6 +75,7 @@ program
   .argument("<target>", `${TARGET}, or an MCP client's config`)
   .option("--port <number>", "the port, or 0 for any free one (default: 4000)", wholeNumber(65535))
   .addOption(storeOption(".hawser/tasks.db beside the file"))
+  .addOption(scopeOption("the console's own user"))
   .option("--no-open", "do not open the console in a browser")
   .option("--json", "print the addresses as JSON")
   .addHelpText("after", TOKEN)
@@ -80,6 +99,7 @@ program
   .addOption(storeOption(".hawser/tasks.db beside the file"))
   .option("--retain <time>", 'remove conversations that have been over for this long, such as "30d"')
   .option("--console", "serve the console too; its token is HAWSER_CONSOLE_TOKEN, or else a new one that is printed")
+  .addOption(scopeOption("the console's own user"))
   .option("--json", "print the addresses as JSON")
   .addOption(new Option("--stdio", "speak MCP on standard input and output").conflicts(NETWORK_FLAGS))
   .addOption(
@@ -101,6 +121,8 @@ program
   .argument("[message]", "send only this, and exit when its task ends")
   .option("--agent <name>", "which of the app's agents (default: the first)")
   .option("--context <id>", "start or go on with the conversation of this name")
+  .option("--user <id>", "for a file, act as this user")
+  .addOption(scopeOption("that user"))
   .option("--save <folder>", "save the files that the agent makes")
   .option("--json", "print each turn's result as a line of JSON, and all else on standard error")
   .addOption(storeOption(".hawser/tasks.db beside the file"))
@@ -116,6 +138,7 @@ function inspectorCommand(name: string, description: string): Command {
     .option("--header <name: value>", "for a URL, a header to send; repeat it for more", repeated)
     .option("--env <name=value>", "for a command, a variable to give it; repeat it for more", repeated)
     .option("--user <id>", "for a file, act as this user")
+    .addOption(scopeOption("that user"))
     .addOption(storeOption(".hawser/tasks.db beside the file"))
     .option("--json", "print JSON")
     .addHelpText("after", TOKEN);

@@ -9,6 +9,7 @@ import type { App } from "../runtime/app.ts";
 import { MAX_BODY } from "../runtime/handler-options.ts";
 import { openEngine } from "../runtime/open-engine.ts";
 import { type ServeOptions, serve } from "../runtime/serve.ts";
+import { isPostgres } from "../store/open-store.ts";
 import { loadApp } from "./load-app.ts";
 import { stopRequested } from "./signals.ts";
 import { print } from "./terminal.ts";
@@ -18,6 +19,7 @@ const LAST_CALLS_MS = 3000;
 
 export interface ServeFlags extends ServeOptions {
   console?: boolean;
+  scope?: string[];
   json?: boolean;
   stdio?: boolean;
   editor?: boolean;
@@ -29,21 +31,24 @@ export interface ServeFlags extends ServeOptions {
 export async function serveCommand(target: string, flags: ServeFlags): Promise<void> {
   // While a server warms up, V8 comes to take requests' objects for long-lived ones, and from then on collects them dearly.
   setFlagsFromString("--no-allocation-site-pretenuring");
-  const { stdio, editor, server: servers, workspace, client, json, ...options } = flags;
+  const { stdio, editor, server: servers, workspace, client, json, scope: scopes, ...options } = flags;
   const load = () => loadApp(target, process.env.HAWSER_TOKEN, { servers, workspace, client });
   if (stdio || editor) return serveStdio(load, options, editor ? overEditor : overMcp);
   const app = await load();
   const stopping = stopRequested();
-  const { HAWSER_CONSOLE_TOKEN: given } = process.env;
-  const replica = /^postgres(ql)?:/i.test(options.store ?? "");
+  // Under `hawser dev`, this has a token that stays the same across reloads.
+  const { HAWSER_DEV: dev, HAWSER_CONSOLE_TOKEN: chosen } = process.env;
+  const given = chosen || dev;
+  const replica = isPostgres(options.store ?? "");
+  ensure(options.console || !scopes, "--scope is for the console's user, and needs --console");
   ensure(
     !options.console || given || !replica,
     "Replicas need the same token for their console. Set HAWSER_CONSOLE_TOKEN.",
   );
   const token = options.console ? given || randomBytes(24).toString("base64url") : undefined;
-  const server = await serve(app, { ...options, console: token !== undefined && { token } });
+  const server = await serve(app, { ...options, console: token !== undefined && { token, scopes } });
   // A token that the operator chose stays out of the logs.
-  const page = token && `${server.url}/console/${given ? "" : `#token=${token}`}`;
+  const page = token && `${server.url}/console/${chosen && !dev ? "" : `#token=${encodeURIComponent(token)}`}`;
   const ofAgent = (path: string) => (app.agents.length > 0 ? server.url + path : undefined);
   const places = {
     A2A: ofAgent("/a2a"),
@@ -53,7 +58,7 @@ export async function serveCommand(target: string, flags: ServeFlags): Promise<v
     Console: page,
   };
   const serving = { name: app.name, url: server.url, places };
-  if (process.env.HAWSER_DEV && process.send) {
+  if (dev && process.send) {
     process.send(serving);
     process.once("disconnect", () => process.kill(process.pid));
   } else announce(serving, json);

@@ -9,22 +9,27 @@ import type { App } from "../runtime/app.ts";
 const CONSOLE = "hawser:console";
 const SHORTEST_TOKEN = 16;
 
-/** With `true`, only the app's users who have the scope `hawser:console` get in. */
-export type ConsoleOptions = boolean | { token: string };
+/** With `true`, only the app's users who have the scope `hawser:console` get in. `scopes` are those of the token's own user. */
+export type ConsoleOptions = boolean | { token: string; scopes?: readonly string[] };
 
 /** Gives the user that the operator's own chats belong to, and throws for anyone else. */
 export type Admit = (request: IncomingMessage) => Promise<User | undefined>;
 
-export function consoleAccess(app: App, options: true | { token: string }): Admit {
+export function consoleAccess(app: App, options: Exclude<ConsoleOptions, false>): Admit {
   const byApp = authenticator(app.auth);
   if (options === true)
     ensure(byApp, 'The console needs a token. Give it one, as in console: { token }, or set "auth".');
   else {
-    checkOptions('"console"', options, ["token"]);
+    checkOptions('"console"', options, ["token", "scopes"]);
+    ensure(Array.isArray(options.scopes ?? []), '"console.scopes" must be a list');
+    ensure(app.auth !== undefined || !options.scopes, 'Scopes belong to users, so the app needs "auth"');
     const fits = typeof options.token === "string" && new RegExp(`^[!-~]{${SHORTEST_TOKEN},}$`).test(options.token);
     ensure(fits, `The console's token must be at least ${SHORTEST_TOKEN} ASCII characters, with no space`);
   }
-  const byToken = options === true ? undefined : authenticator({ tokens: { [options.token]: CONSOLE } });
+  const byToken =
+    options === true
+      ? undefined
+      : authenticator({ tokens: { [options.token]: { id: CONSOLE, scopes: options.scopes } } });
   return async (request) => {
     const holder = await byToken?.(request);
     if (holder) return app.auth === undefined ? undefined : holder;

@@ -76,3 +76,11 @@ test("its files are served beneath a mount, with a policy that a page cannot wid
   const policy = (await fetch(`${url}/sandbox.html?${declared}`)).headers.get("content-security-policy");
   expect(policy).toMatch(/^sandbox allow-scripts allow-forms;.* connect-src https:\/\/a.example;/);
 });
+
+test("the token's own user has only the scopes that it was given", async () => {
+  const mine = app({ agents: [code((ctx) => `${ctx.user?.scopes}`)], auth: { tokens: { ann: "ann" } } });
+  const call = at((await served(mine, { console: { token, scopes: ["refunds"] } })).url);
+  const [{ id }] = (await call("tasks", { agent: "a", messageId: "m", parts: ["Hi"] })).messages;
+  expect((await call(`tasks/${id}`)).messages[0].task.user).toEqual({ id: "hawser:console", scopes: ["refunds"] });
+  await expect(served(asker, { console: { token, scopes: ["refunds"] } })).rejects.toThrow('needs "auth"');
+});

@@ -1,6 +1,6 @@
 import { messageOf } from "../core/errors.ts";
 import type { User } from "../core/task.ts";
-import type { Agent, Kit, Tool } from "../engine/definitions.ts";
+import { type Kit, type Tool, usedBy } from "../engine/definitions.ts";
 import { SignInError } from "../engine/outside.ts";
 import type { Program } from "../engine/program.ts";
 import { reportOn } from "../inspector/report.ts";
@@ -62,10 +62,6 @@ export class Picture {
       return { state: error instanceof SignInError ? "sign-in" : "down", detail: messageOf(error) };
     }
   }
-}
-
-function usedBy(kit: Kit & Pick<Agent, "handoffs">): Entry[] {
-  return [...new Set([...kit.agents, ...(kit.handoffs ?? []), ...kit.tools])];
 }
 
 function described(entry: Entry): Pick<PictureNode, "kind" | "name" | "detail"> {

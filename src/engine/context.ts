@@ -12,6 +12,7 @@ import {
   type ToolInfo,
   type Turn,
 } from "../core/context.ts";
+import { messageOf } from "../core/errors.ts";
 import { copyJson, type Json, type Stored, toJson } from "../core/json.ts";
 import type { Memories, State } from "../core/memory.ts";
 import { checkName } from "../core/options.ts";
@@ -261,7 +262,8 @@ export class StepContext implements Context {
   get log(): Context["log"] {
     return (message, { level = "info", data }: { level?: LogLevel; data?: Json } = {}) => {
       const step = this.#step;
-      step.output.note(copyJson({ type: "log", at: Date.now(), step: step.key, level, message, data }, "The log"));
+      const entry = { type: "log", at: Date.now(), step: step.key, level, message: messageOf(message), data } as const;
+      step.output.note(copyJson(entry, "The log"));
     };
   }
 

@@ -225,6 +225,11 @@ export interface Agent extends Kit, Appearance {
   run(ctx: Context): unknown;
 }
 
+/** All that an app or an agent lists, each once. */
+export function usedBy(kit: Kit & Pick<Agent, "handoffs">): Kit["tools" | "agents"][number][] {
+  return [...new Set([...kit.agents, ...(kit.handoffs ?? []), ...kit.tools])];
+}
+
 export interface RemoteAgent {
   readonly kind: "remote";
   /** Without one, the agent goes by the name that it gives itself. */

@@ -100,3 +100,8 @@ test("a reader that falls behind loses no text, and is sent it in few events", a
   expect(texts.map(({ text }) => text).join("")).toBe("ab".repeat(50_000));
   expect(texts.length).toBeLessThan(1000);
 });
+
+test("an error that is logged in place of a message is kept as its words", async () => {
+  const runtime = await started(code((ctx) => ctx.log(new Error("No luck") as never)));
+  expect(await eventsOf(await runtime.send("go"))).toContainEqual(expect.objectContaining({ message: "No luck" }));
+});

@@ -9,7 +9,7 @@ export function shareWithOrigin({ method, headers }: IncomingMessage, response: 
   );
   response.appendHeader("vary", "origin");
   if (method !== "OPTIONS") return false;
-  response.setHeader("access-control-allow-methods", "GET, POST, DELETE");
+  response.setHeader("access-control-allow-methods", "GET, POST, PUT, DELETE");
   response.setHeader("access-control-allow-headers", headers["access-control-request-headers"] ?? "");
   response.writeHead(204).end();
   return true;

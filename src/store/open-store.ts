@@ -2,10 +2,14 @@ import { HawserError } from "../core/errors.ts";
 import { type Logger, logToStderr } from "../core/log.ts";
 import type { Store } from "./store.ts";
 
+export function isPostgres(location: string): boolean {
+  return /^postgres(ql)?:\/\//i.test(location);
+}
+
 /** Opens a SQLite path, `":memory:"` or a `postgres://` URL. */
 export async function openStore(location: string, log: Logger = logToStderr): Promise<Store> {
+  if (isPostgres(location)) return (await loadPostgres()).openPostgres(location, log);
   const scheme = /^([a-z][a-z\d+]+):\/\//i.exec(location)?.[1]?.toLowerCase();
-  if (scheme === "postgres" || scheme === "postgresql") return (await loadPostgres()).openPostgres(location, log);
   if (scheme || location === "") {
     const given = scheme ? `a ${scheme}:// URL` : "an empty string";
     throw new HawserError(

@@ -82,6 +82,14 @@ test("a question is a form made from its schema, which works by keyboard on a ph
   expect(JSON.parse(result ?? "")).toEqual({ name: "Ada", guests: 2, room: "double", extras: ["breakfast"] });
 });
 
+test("Enter sends an answer, and with Shift starts a new line of it", async () => {
+  const page = await consoleOf(code(async (ctx) => ({ address: await ctx.ask("Where?") })));
+  await say(page, "Collect it");
+  await page.getByRole("region", { name: "Question" }).getByRole("textbox").focus();
+  for (const key of ["a", "Shift+Enter", "b", "Enter"]) await page.keyboard.press(key);
+  expect(JSON.parse((await page.locator(".turn > pre").textContent()) ?? "")).toEqual({ address: "a\nb" });
+});
+
 test("a task can be cancelled", async () => {
   const page = await consoleOf(code((ctx) => ctx.sleep(60_000)));
   await say(page, "Wait");

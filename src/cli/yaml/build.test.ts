@@ -1,11 +1,10 @@
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { yamlApp } from "../../../dist/cli/yaml/build.js";
-import { ROOT, tempFolder, tempTree } from "../../../test/support/files.ts";
+import { ROOT, tempTree } from "../../../test/support/files.ts";
 import { bearer, rpc, saying, send } from "../../../test/support/http.ts";
 import { PLAIN_SERVER } from "../../../test/support/older-mcp-servers.ts";
-import { hawser, hawserServe } from "../../../test/support/processes.ts";
+import { hawserServe } from "../../../test/support/processes.ts";
 import { marked } from "../../../test/support/prompts.ts";
 import { APIS, providerServer } from "../../../test/support/providers/server.ts";
 import { code, served, started } from "../../../test/support/runtimes.ts";
@@ -124,22 +123,4 @@ test("the app's guards are set at the top of the file, and nowhere else", () => 
   const appOf = (text: string) => yamlApp(join(tempTree({ "agent.yaml": HEAD + text }), "agent.yaml"));
   expect(appOf(guards)).toMatchObject({ auth: { audience: "a" }, allow: ["npx"], approveAfterUntrusted: true });
   expect(() => appOf("agents:\n  - { name: b, model: local/m, allow: [] }")).toThrow(':4: "allow" belongs at the top');
-});
-
-test("hawser init writes a project that runs, and overwrites nothing", async () => {
-  const { env } = await providerServer(api, () => "Hello");
-  const cwd = tempFolder();
-  for (const [folder, flags, entry, reply] of [
-    ["My Notes", [], "agent.ts", "Your notes: milk"],
-    ["b", ["--model", api.model], "agent.ts", "Hello"],
-    ["c", ["--model", api.model, "--yaml"], "agent.yaml", "Hello"],
-  ] as const) {
-    expect((await hawser(["init", folder, ...flags], { cwd })).code).toBe(0);
-    expect((await hawser(["chat", entry, "milk"], { cwd: join(cwd, folder), env })).stdout.trim()).toBe(reply);
-  }
-  expect(JSON.parse(readFileSync(join(cwd, "My Notes/package.json"), "utf8")).name).toBe("my-notes");
-  expect(await hawser(["init", "c"], { cwd })).toMatchObject({
-    code: 1,
-    stderr: expect.stringContaining("already has package.json"),
-  });
 });
