@@ -1,4 +1,5 @@
-import { metrics, trace } from "@opentelemetry/api";
+import { AsyncLocalStorage } from "node:async_hooks";
+import { type Context, type ContextManager, context, metrics, ROOT_CONTEXT, trace } from "@opentelemetry/api";
 import { MeterProvider, MetricReader } from "@opentelemetry/sdk-metrics";
 import { InMemorySpanExporter, SimpleSpanProcessor, TracerProvider } from "@opentelemetry/sdk-trace";
 import { a2a, agent, app, mcp, tool } from "hawser";
@@ -6,17 +7,23 @@ import { scriptedModel } from "hawser/testing";
 import { expect, test } from "vitest";
 import { rpc, saying } from "../../test/support/http.ts";
 import { until } from "../../test/support/processes.ts";
-import { served } from "../../test/support/runtimes.ts";
+import { code, served, started } from "../../test/support/runtimes.ts";
 
 class Reader extends MetricReader {
   protected async onForceFlush() {}
   protected async onShutdown() {}
 }
 
+const [exporter, reader] = [new InMemorySpanExporter(), new Reader()];
+trace.setGlobalTracerProvider(new TracerProvider({ spanProcessors: [new SimpleSpanProcessor({ exporter })] }));
+metrics.setGlobalMeterProvider(new MeterProvider({ readers: [reader] }));
+const active = new AsyncLocalStorage<Context>();
+context.setGlobalContextManager({
+  active: () => active.getStore() ?? ROOT_CONTEXT,
+  with: (inner, work, self, ...args) => active.run(inner, () => work.apply(self, args)),
+} as ContextManager);
+
 test("one trace runs from the caller over A2A and MCP, and holds nothing that was said", async () => {
-  const [exporter, reader] = [new InMemorySpanExporter(), new Reader()];
-  trace.setGlobalTracerProvider(new TracerProvider({ spanProcessors: [new SimpleSpanProcessor({ exporter })] }));
-  metrics.setGlobalMeterProvider(new MeterProvider({ readers: [reader] }));
   const server = await served(
     app({ name: "s", tools: [tool({ name: "look", effect: "read", run: () => "private" })] }),
   );
@@ -48,8 +55,23 @@ test("one trace runs from the caller over A2A and MCP, and holds nothing that wa
   expect(spans[0]?.attributes).toMatchObject({ "gen_ai.operation.name": "chat", "gen_ai.usage.input_tokens": 7 });
   expect(JSON.stringify(spans.map(({ attributes }) => attributes))).not.toContain("private");
   const measured = (await reader.collect()).resourceMetrics.scopeMetrics.flatMap((scope) => scope.metrics);
-  expect(measured.map(({ descriptor }) => descriptor.name).sort()).toEqual([
-    "gen_ai.client.operation.duration",
-    "gen_ai.client.token.usage",
-  ]);
+  const points = new Map(measured.map(({ descriptor, dataPoints }) => [descriptor.name, dataPoints[0]?.value]));
+  const buckets = (...some: number[]) => ({ buckets: { boundaries: expect.arrayContaining(some) } });
+  expect(Object.fromEntries(points)).toMatchObject({
+    "gen_ai.client.inference.duration": { count: 2, ...buckets(0.01, 0.16, 81.92) },
+    "gen_ai.client.inference.operation.input_tokens": { count: 2, max: 7, ...buckets(1, 67_108_864) },
+    "gen_ai.client.inference.operation.output_tokens": { count: 2, max: 3 },
+    "gen_ai.client.invoke_agent.duration": { count: 1 },
+    "gen_ai.execute_tool.duration": { count: 1 },
+    "gen_ai.invoke_agent.duration": { count: 1, ...buckets(0.1, 409.6, 86_400) },
+  });
+  expect(points.size).toBe(6);
+});
+
+test("a task that code starts within a span of its own is beneath that span", async () => {
+  const runtime = await started(code(() => "Done"));
+  const span = trace.getTracer("test").startSpan("request");
+  await context.with(trace.setSpan(ROOT_CONTEXT, span), () => runtime.run("Go"));
+  const task = await until(() => exporter.getFinishedSpans().find(({ name }) => name === "invoke_agent a"));
+  expect(task.parentSpanContext?.spanId).toBe(span.spanContext().spanId);
 });

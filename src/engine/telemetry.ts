@@ -20,10 +20,42 @@ export interface Traced {
 const REGISTRY = Symbol.for("opentelemetry.js.api.1");
 const SUBJECT = { invoke_agent: "gen_ai.agent.name", execute_tool: "gen_ai.tool.name", chat: "gen_ai.request.model" };
 
-let api: typeof Otel | undefined;
+/** Where the conventions name a provider otherwise than the AI SDK does. */
+const PROVIDERS = new Map([["google", "gcp.gemini"]]);
+
+// The conventions' buckets. An SDK's own suit milliseconds, and would put nearly every duration in the first.
+const powers = (first: number, factor: number, length: number) => Array.from({ length }, (_, n) => first * factor ** n);
+const SECONDS = powers(0.01, 2, 14);
+const TASK_SECONDS = [...powers(0.1, 2, 13), 900, 1800, 3600, 7200, 14_400, 43_200, 86_400];
+const TOKENS = powers(1, 4, 14);
+
+let loaded: typeof Otel | undefined;
+
+function api(): typeof Otel {
+  loaded ??= createRequire(import.meta.url)("@opentelemetry/api") as typeof Otel;
+  return loaded;
+}
 
 export function isObserved(): boolean {
   return REGISTRY in globalThis;
+}
+
+/** The W3C `traceparent` of the span that the calling code is in, if it is in one. */
+export function activeTraceparent(): string | undefined {
+  return isObserved() ? traceparentOf(api().trace.getActiveSpan()) : undefined;
+}
+
+function traceparentOf(span: Otel.Span | undefined): string | undefined {
+  const own = span?.spanContext();
+  return own && api().isSpanContextValid(own) ? `00-${own.traceId}-${own.spanId}-0${own.traceFlags & 1}` : undefined;
+}
+
+function durationOf({ operation, kind }: SpanInfo): [name: string, buckets: number[]] {
+  if (operation === "chat") return ["gen_ai.client.inference.duration", SECONDS];
+  if (operation === "execute_tool") return ["gen_ai.execute_tool.duration", SECONDS];
+  return kind === "CLIENT"
+    ? ["gen_ai.client.invoke_agent.duration", SECONDS]
+    : ["gen_ai.invoke_agent.duration", TASK_SECONDS];
 }
 
 /** Runs `work` in a span beneath `parent`, which is a W3C `traceparent`, and measures it. */
@@ -32,33 +64,27 @@ export async function inSpan<T>(
   parent: string | undefined,
   work: (traced: Traced) => Promise<T>,
 ): Promise<T> {
-  api ??= createRequire(import.meta.url)("@opentelemetry/api") as typeof Otel;
-  const { context, metrics, trace, SpanKind, SpanStatusCode } = api;
+  const { context, metrics, trace, ROOT_CONTEXT, SpanKind, SpanStatusCode } = api();
   const { operation, subject, kind } = info;
   const [, traceId, spanId = "", flags = ""] = parent?.split("-") ?? [];
   const above = traceId
     ? trace.setSpanContext(context.active(), { traceId, spanId, traceFlags: Number.parseInt(flags, 16) })
-    : api.ROOT_CONTEXT;
+    : ROOT_CONTEXT;
   // Metrics get only what has few values.
-  const { "gen_ai.provider.name": provider } = info.attributes;
+  const provider = info.attributes["gen_ai.provider.name"] as string | undefined;
   const labels: Otel.Attributes = {
     "gen_ai.operation.name": operation,
     [SUBJECT[operation]]: subject,
-    ...(provider ? { "gen_ai.provider.name": provider } : {}),
+    ...(provider ? { "gen_ai.provider.name": PROVIDERS.get(provider) ?? provider } : {}),
   };
-  const options = { kind: SpanKind[kind], attributes: { ...labels, ...info.attributes } };
+  const options = { kind: SpanKind[kind], attributes: { ...info.attributes, ...labels } };
   const span = trace.getTracer("hawser", VERSION).startSpan(`${operation} ${subject}`, options, above);
-  const meter = metrics.getMeter("hawser", VERSION);
-  const own = span.spanContext();
+  const used = { input: 0, output: 0 };
   const traced: Traced = {
-    traceparent: trace.isSpanContextValid(own) ? `00-${own.traceId}-${own.spanId}-0${own.traceFlags & 1}` : parent,
+    traceparent: traceparentOf(span) ?? parent,
     tokens(input, output) {
-      const usage = meter.createHistogram("gen_ai.client.token.usage", { unit: "{token}" });
-      for (const [type, count] of Object.entries({ input, output })) {
-        if (count === undefined) continue;
-        span.setAttribute(`gen_ai.usage.${type}_tokens`, count);
-        usage.record(count, { ...labels, "gen_ai.token.type": type });
-      }
+      Object.assign(used, { input: input ?? 0, output: output ?? 0 });
+      span.setAttributes({ "gen_ai.usage.input_tokens": input, "gen_ai.usage.output_tokens": output });
     },
   };
   const began = performance.now();
@@ -70,8 +96,11 @@ export async function inSpan<T>(
     throw error;
   } finally {
     span.end();
-    meter
-      .createHistogram("gen_ai.client.operation.duration", { unit: "s" })
-      .record((performance.now() - began) / 1000, labels);
+    const meter = metrics.getMeter("hawser", VERSION);
+    const record = (name: string, explicitBucketBoundaries: number[], unit: string, value: number) =>
+      meter.createHistogram(name, { unit, advice: { explicitBucketBoundaries } }).record(value, labels);
+    record(...durationOf(info), "s", (performance.now() - began) / 1000);
+    for (const [side, count] of operation === "chat" ? Object.entries(used) : [])
+      record(`gen_ai.client.inference.operation.${side}_tokens`, TOKENS, "{token}", count);
   }
 }

@@ -8,6 +8,7 @@ import type { Engine } from "../engine/engine.ts";
 import { type Conversation, conversationHolder, type Reach, reachDirectly, userHolder } from "../engine/holders.ts";
 import { memoriesAt } from "../engine/memories.ts";
 import { stateAt } from "../engine/state.ts";
+import { activeTraceparent } from "../engine/telemetry.ts";
 import type { Watch } from "../engine/watch.ts";
 import type { Holder } from "../store/store.ts";
 import { type App, toApp } from "./app.ts";
@@ -138,7 +139,9 @@ export class Runtime {
     checkId(key);
     const parts = toParts(input, "The request");
     ensure(parts.length > 0, "The request is empty");
+    const traceparent = activeTraceparent();
     return this.#engine.submit({
+      trail: traceparent ? { traceparent } : undefined,
       kind: "agent",
       name,
       user,
