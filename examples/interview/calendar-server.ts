@@ -1,8 +1,8 @@
 import { app, tool } from "hawser";
 import { z } from "zod";
 import { addEvent, clashWith } from "./calendar-file.ts";
-import { localIso } from "./parse-request.ts";
 import { calendarFile } from "./settings.ts";
+import { localIso } from "./times.ts";
 
 const HALF_HOUR = 30 * 60_000;
 const time = z.iso.datetime({ offset: true, local: true }).describe("ISO 8601, such as 2027-03-02T14:00:00+01:00");

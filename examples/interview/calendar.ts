@@ -1,6 +1,7 @@
 import { agent, type Context, mcp } from "hawser";
-import { minutesIn, readTime, spoken } from "./parse-request.ts";
+import { minutesIn, readTime } from "./parse-request.ts";
 import { calendarFile, hawserServe, model } from "./settings.ts";
+import { spoken } from "./times.ts";
 
 type Slot = { start: string; end: string; takenBy?: string };
 

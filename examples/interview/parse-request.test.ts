@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { minutesIn, readTime, spoken, titleOf } from "./parse-request.ts";
+import { minutesIn, readTime, titleOf } from "./parse-request.ts";
+import { spoken } from "./times.ts";
 
 const MONDAY_NOON = new Date(2027, 0, 4, 12);
 

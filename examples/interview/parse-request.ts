@@ -1,15 +1,13 @@
 import * as chrono from "chrono-node";
 import nlp from "compromise";
 import { DateTime } from "luxon";
+import { spoken } from "./times.ts";
 
 const LENGTH =
   /(?<!\bin\s+(?:\w+\s+)?)\b(?:for\s+)?(\d+(?:\.\d+)?|half an|an?)[\s-]*(hour|hr|minute|min)s?(\s+and a half)?\b(?:[\s-]+long)?/i;
 
 /** Words that change what a time means, in ways that the date parser does not follow. */
 const HEDGE = /\b(or|not|except|before|after(?! tomorrow)|between)\b|(m|\d) \w+ time\b/i;
-
-export const localIso = (ms: number) => DateTime.fromMillis(ms).toISO({ suppressMilliseconds: true }) as string;
-export const spoken = (time: Date | string) => DateTime.fromJSDate(new Date(time)).toFormat("cccc d LLLL yyyy, HH:mm");
 
 /** A month on its own is more likely a name, as in "May Chen". */
 function timesIn(text: string, now?: Date, parser = chrono.casual): chrono.ParsedResult[] {

@@ -16,7 +16,7 @@ async function asks(job: Job, id: string, kind: string): Promise<WireTask> {
 
 async function expectOneBooking(job: Job, id: string, { invitation = true } = {}): Promise<void> {
   const task = await job.hr.settled(id);
-  expect(task.status).toMatchObject({ state: "TASK_STATE_COMPLETED" });
+  expect(task.status.state, JSON.stringify(task.status)).toBe("TASK_STATE_COMPLETED");
   expect([job.bookings(), job.count("after the write")]).toEqual([1, 1]);
   const files = outputOf(task).flatMap(({ raw }) => (raw ? Buffer.from(raw, "base64").toString() : []));
   expect(files).toEqual(invitation ? [expect.stringContaining("SUMMARY:Interview: Ada Lovelace")] : []);

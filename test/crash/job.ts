@@ -38,12 +38,20 @@ async function write(step, args) {
 export default app({ name: real.name, tools: [{ ...freeSlot, invoke: read }, { ...book, invoke: write }] });
 `;
 
+// The example's reader of English takes longer to load than all the rest of a process, and has tests of its own.
+const READER = `
+export const titleOf = (request) => "Interview: " + /with (.*) on/.exec(request)[1];
+export const minutesIn = () => undefined;
+export const readTime = (request) => ({ from: new Date(/on (.*) at/.exec(request)[1] + " 14:00") });
+`;
+
 /** The interview example in a folder of its own, as three processes that a test can kill. */
 export async function startJob(env: Record<string, string> = {}) {
   const cwd = tempProject();
   cpSync(join(ROOT, "examples/interview"), cwd, { recursive: true, filter: (path) => !path.includes(".hawser") });
   renameSync(join(cwd, "calendar-server.ts"), join(cwd, "real-server.ts"));
   writeFileSync(join(cwd, "calendar-server.ts"), SERVER);
+  writeFileSync(join(cwd, "parse-request.ts"), READER);
   const ports = { hr: await freePort(), calendar: await freePort() };
   const calendarFile = join(cwd, "calendar.ics");
   const settings = { ...env, CALENDAR_URL: `http://127.0.0.1:${ports.calendar}`, CALENDAR_FILE: calendarFile };
