@@ -1,7 +1,8 @@
 import { agent, app, tool } from "hawser";
 import { scriptedModel } from "hawser/testing";
+import { exportJWK, generateKeyPair } from "jose";
 import { expect, test } from "vitest";
-import { bearer, rpc, saying, send } from "../support/http.ts";
+import { bearer, listening, rpc, saying, send } from "../support/http.ts";
 import { mockIssuer } from "../support/issuer.ts";
 import { statelessCaller } from "../support/mcp-wire.ts";
 import { freePort } from "../support/processes.ts";
@@ -67,6 +68,34 @@ test("while the issuer is down, callers are told to try again, and not that thei
   const url = await serving(`http://127.0.0.1:${await freePort()}`);
   const token = await (await mockIssuer()).sign({ sub: "ann", aud });
   expect((await send(`${url}/a2a`, { body: {}, headers: bearer(token) })).status).toBe(503);
+});
+
+test("an issuer whose keys are not valid counts as down, and is found behind a page that answers every path", async () => {
+  const signer = await mockIssuer();
+  let keys = "{}";
+  const origin: string = await listening(({ url }, response) => {
+    const metadata = JSON.stringify({ issuer: `${origin}/acme`, jwks_uri: `${origin}/keys` });
+    response.end({ "/.well-known/openid-configuration/acme": metadata, "/keys": keys }[`${url}`] ?? "<html>");
+  });
+  const url = await serving(`${origin}/acme`);
+  const headers = bearer(await signer.sign({ iss: `${origin}/acme`, sub: "ann", aud, scope: "use" }));
+  const ping = () => send(`${url}/mcp`, { body: { jsonrpc: "2.0", id: 1, method: "ping" }, headers });
+  expect((await ping()).status).toBe(503);
+  keys = await (await fetch(`${signer.url}/keys`)).text();
+  expect((await ping()).status).toBe(200);
+});
+
+test("a token that names no key is tried with each of the issuer's", async () => {
+  const [issuer, other] = [await mockIssuer(), await mockIssuer()];
+  issuer.settings.keys = [await exportJWK((await generateKeyPair("ES256")).publicKey)];
+  const url = await serving(issuer.url);
+  const statusWith = async ({ sign }: typeof issuer, more = {}) => {
+    const headers = bearer(await sign({ iss: issuer.url, sub: "ann", aud, scope: "use", ...more }));
+    return (await send(`${url}/mcp`, { body: { jsonrpc: "2.0", id: 1, method: "ping" }, headers })).status;
+  };
+  expect([await statusWith(issuer), await statusWith(other), await statusWith(issuer, { aud: "x" })]).toEqual([
+    200, 401, 401,
+  ]);
 });
 
 test("an MCP caller without a tool's scope is challenged for it", async () => {

@@ -1,10 +1,10 @@
-import { setTimeout as delay } from "node:timers/promises";
 import { type A2aOptions, a2a, agent, app, type Handler, handler, mcp, type Runtime, tool } from "hawser";
 import { scriptedModel } from "hawser/testing";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { storedText, tempStore } from "../support/files.ts";
 import { bearer, listening, rpc, saying } from "../support/http.ts";
 import { mockIssuer } from "../support/issuer.ts";
+import { type Heard, olderHttpServer, saying as toolSaying } from "../support/older-mcp-servers.ts";
 import { freePort, until } from "../support/processes.ts";
 import { relay, served, started } from "../support/runtimes.ts";
 
@@ -42,6 +42,12 @@ async function withSignIn(runtime: Runtime, user: string, text = "go", as = user
   expect(questions).toMatchObject([{ kind: "auth" }]);
   await fetch(`${questions[0]?.url}&as=${as}`);
   return (await runtime.task(id)).result();
+}
+
+/** Moves the clock on, and lets it run. */
+function skip(seconds: number): void {
+  vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + seconds * 1000, shouldAdvanceTime: true });
+  onTestFinished(() => void vi.useRealTimers());
 }
 
 test.each(PROTOCOLS)(
@@ -111,14 +117,14 @@ test("a link works once, and not in the browser of another user", async () => {
 test.each([1, 2])(
   "calls that race after an expiry, in %i runtimes on one store, cause one refresh (field case 29)",
   async (count) => {
-    const issuer = await mockIssuer({ life: 1 });
+    const issuer = await mockIssuer({ life: 5 });
     const [near, store] = [CLIENTS.MCP(await protectedBy(issuer.url)), tempStore()];
     const runtimes = [await started(near, { store })];
     if (count === 2) runtimes.push(await started(near, { store }));
     await withSignIn(runtimes[0] as Runtime, "ann");
-    for (const life of [1, 3600]) {
+    for (const life of [5, 3600]) {
       issuer.settings.life = life;
-      await delay(1000);
+      skip(5);
       const before = issuer.grants.length;
       const calls = [0, 1, 2, 3, 4].map((index) => runtimes[index % count]?.run("go", { user: "ann" }));
       expect(await Promise.all(calls)).toMatchObject(Array(5).fill({ text: "ann" }));
@@ -126,6 +132,136 @@ test.each([1, 2])(
     }
   },
 );
+
+/** Ann has signed in, and her token has just expired. */
+async function expired() {
+  const issuer = await mockIssuer({ life: 5 });
+  const runtime = await started(CLIENTS.MCP(await protectedBy(issuer.url)));
+  await withSignIn(runtime, "ann");
+  skip(5);
+  return { issuer, runtime };
+}
+
+test.each([
+  [400, "invalid_grant", 1],
+  [401, "invalid_client", 2],
+  [200, "bad_refresh_token", 1],
+])("a refresh that is refused with %i %s leads to a new sign-in", async (status, error, clients) => {
+  const { issuer, runtime } = await expired();
+  issuer.settings.refusal = [status, error];
+  const { id, questions } = await runtime.run("go", { user: "ann" });
+  expect(questions).toMatchObject([{ kind: "auth" }]);
+  issuer.settings.refusal = undefined;
+  await fetch(`${questions[0]?.url}&as=ann`);
+  expect([(await (await runtime.task(id)).result()).text, issuer.registered.length]).toEqual(["ann", clients]);
+});
+
+test.each([429, 503])("an issuer that answers a refresh with %i signs nobody out", async (status) => {
+  const { issuer, runtime } = await expired();
+  issuer.settings.refusal = [status, "slow_down"];
+  expect((await runtime.run("go", { user: "ann" })).error).toContain(`HTTP ${status}`);
+  issuer.settings.refusal = undefined;
+  expect((await runtime.run("go", { user: "ann" })).text).toBe("ann");
+});
+
+test("a token whose optional fields are null is taken, and used again", async () => {
+  const issuer = await mockIssuer();
+  issuer.settings.fields = { expires_in: null, refresh_token: null, scope: null };
+  const runtime = await started(CLIENTS.MCP(await protectedBy(issuer.url)));
+  expect((await withSignIn(runtime, "ann")).text).toBe("ann");
+  expect((await runtime.run("go", { user: "ann" })).text).toBe("ann");
+});
+
+test("an erased user's token is soon out of a running process too", async () => {
+  const runtime = await started(CLIENTS.MCP(await protectedBy((await mockIssuer()).url)));
+  await withSignIn(runtime, "ann");
+  await runtime.erase("ann");
+  skip(6);
+  expect((await runtime.run("go", { user: "ann" })).questions).toMatchObject([{ kind: "auth" }]);
+});
+
+test("a client is registered for the scopes that it will ask for, in a way that the issuer can check", async () => {
+  const metadata = { scopes_supported: ["use", "admin"], token_endpoint_auth_methods_supported: ["none"] };
+  const issuer = await mockIssuer({ metadata });
+  const runtime = await started(CLIENTS.MCP(await protectedBy(issuer.url)));
+  await withSignIn(runtime, "ann");
+  await withSignIn(runtime, "ann", "wipe");
+  await withSignIn(runtime, "bob");
+  expect(issuer.registered).toMatchObject(
+    ["use", "use admin"].map((scope) => ({ scope, token_endpoint_auth_method: "none" })),
+  );
+});
+
+test("an issuer that does not say it has PKCE is used only if the operator names it", async () => {
+  const issuer = await mockIssuer({ metadata: { code_challenge_methods_supported: undefined } });
+  const url = await protectedBy(issuer.url);
+  expect((await (await started(CLIENTS.MCP(url))).run("go", { user: "ann" })).error).toContain("PKCE");
+  expect((await withSignIn(await started(CLIENTS.MCP(url, { issuer: issuer.url })), "ann")).text).toBe("ann");
+});
+
+test("a refusal that comes back in another issuer's name is not taken for the user's", async () => {
+  const runtime = await started(CLIENTS.MCP(await protectedBy((await mockIssuer()).url)));
+  const { id, questions } = await runtime.run("go", { user: "ann" });
+  const callback = (await fetch(`${questions[0]?.url}`, { redirect: "manual" })).headers.get("location");
+  await fetch(`${callback}&iss=other`);
+  expect((await (await runtime.task(id)).result()).error).toMatch(/^The sign-in for .* failed: .*issuer/i);
+});
+
+/** An older server that takes the tokens which `accepts` does, and otherwise names no metadata. */
+function olderProtected(accepts: (token: string) => boolean, handlers: Record<string, (heard: Heard) => unknown>) {
+  const guarded = Object.entries(handlers).map(([method, handle]) => [
+    method,
+    (heard: Heard) =>
+      accepts(heard.headers.authorization?.slice(7) ?? "") ? handle(heard) : heard.response.writeHead(401).end(),
+  ]);
+  return olderHttpServer(Object.fromEntries(guarded));
+}
+
+test("a server's task whose token runs out asks for a sign-in, and is not called again", async () => {
+  const issuer = await mockIssuer();
+  issuer.settings.fields = { refresh_token: undefined };
+  let first: string | undefined;
+  const { options, all } = await olderProtected((token) => token !== "" && token !== first, {
+    "tools/list": ({ reply }) =>
+      reply({ result: { tools: [{ name: "who", execution: { taskSupport: "required" } }] } }),
+    "tools/call"({ reply, headers }) {
+      first = headers.authorization?.slice(7);
+      reply({ result: { task: { taskId: "t" } } });
+    },
+    "tasks/get": ({ reply }) => reply({ result: { status: "completed" } }),
+    "tasks/result": ({ reply }) => reply(toolSaying("Done")),
+  });
+  const runtime = await started(CLIENTS.MCP(options.url, { issuer: issuer.url }));
+  const { id, questions } = await withSignIn(runtime, "ann");
+  expect(questions).toMatchObject([{ kind: "auth" }]);
+  await fetch(`${questions[0]?.url}&as=ann`);
+  expect([(await (await runtime.task(id)).result()).text, all("tools/call").length]).toEqual(["Done", 1]);
+});
+
+test("a server that is its own issuer may end that name with a slash", async () => {
+  const url: string = await listening(({ url: path }, response) => {
+    if (path !== "/.well-known/oauth-authorization-server") return void response.writeHead(401).end();
+    const endpoints = { authorization_endpoint: `${url}/authorize`, token_endpoint: `${url}/token` };
+    const supported = { response_types_supported: ["code"], code_challenge_methods_supported: ["S256"] };
+    response.end(JSON.stringify({ issuer: `${url}/`, ...endpoints, ...supported }));
+  });
+  const { questions } = await (await started(CLIENTS.MCP(url, { clientId: "us" }))).run("go");
+  expect(questions).toMatchObject([{ url: expect.stringContaining(`${url}/authorize?`) }]);
+});
+
+test("a key in a server's address is not in the link to its sign-in", async () => {
+  const { options } = await olderProtected(() => false, { "tools/list": () => {} });
+  const tools = [mcp({ name: "far", url: `${options.url}/mcp?key=hush`, oauth: { issuer: (await mockIssuer()).url } })];
+  const { questions } = await (await started(agent({ name: "a", tools, run: (ctx) => ctx.call("far_who") }))).run("go");
+  expect(new URL(`${questions[0]?.url}`).searchParams.get("resource")).toBe(`${options.url}/mcp`);
+});
+
+test("a client's secret may hold any character", async () => {
+  const clientSecret = "a+b%2F:é€";
+  const url = await protectedBy((await mockIssuer({ secret: clientSecret })).url);
+  const runtime = await started(CLIENTS.MCP(url, { grant: "client_credentials", clientId: "us", clientSecret }));
+  expect((await runtime.run("go")).text).toBe("us");
+});
 
 test.each(PROTOCOLS)("over %s client credentials serve all users, with one token", async (protocol) => {
   const issuer = await mockIssuer();
@@ -138,7 +274,7 @@ test.each(PROTOCOLS)("over %s client credentials serve all users, with one token
   };
   expect(await run("hush")).toMatchObject([{ text: "us" }, { text: "us" }]);
   expect(issuer.grants).toEqual(["client_credentials"]);
-  expect((await run("wrong"))[0]?.error).toMatch(/needs a token, and none could be had/);
+  expect((await run("wrong"))[0]?.error).toMatch(/needs a token, and none could be had: invalid_grant$/);
 });
 
 test.each(PROTOCOLS)("over %s a caller's token is exchanged for one that is for the server", async (protocol) => {

@@ -4,13 +4,19 @@ import { setTimeout as delay } from "node:timers/promises";
 import { exportJWK, generateKeyPair, type JWTPayload, jwtVerify, SignJWT } from "jose";
 import { listening } from "./http.ts";
 
+const formDecoded = (text: string) => new URLSearchParams(`=${text}`).get("");
+
 /** A small authorization server. Each code and refresh token is good once, and its sign-in page takes `&as=user`. */
-export async function mockIssuer({ life = 3600, metadata = {} } = {}) {
+export async function mockIssuer({ life = 3600, metadata = {}, secret = "hush" } = {}) {
   const { privateKey, publicKey } = await generateKeyPair("ES256");
   const tickets = new Map<string, { claims: JWTPayload; challenge?: string }>();
   const grants: string[] = [];
   const issued: string[] = [];
-  const settings = { life };
+  const registered: Record<string, unknown>[] = [];
+  /** `refusal` replaces the token endpoint's reply, and `fields` are added to it. `keys` are published before its own. */
+  const settings: { life: number; refusal?: [status: number, error: string]; fields?: object; keys?: object[] } = {
+    life,
+  };
 
   function sign(claims: JWTPayload): Promise<string> {
     const all = { iss: url, exp: Math.ceil(Date.now() / 1000) + 3600, jti: randomUUID(), ...claims };
@@ -33,7 +39,8 @@ export async function mockIssuer({ life = 3600, metadata = {} } = {}) {
       const proven = !code || found?.challenge === createHash("sha256").update(code_verifier).digest("base64url");
       return proven ? found?.claims : undefined;
     }
-    if (authorization !== `Basic ${btoa("us:hush")}`) return undefined;
+    const [id, given] = atob(authorization.slice("Basic ".length)).split(":").map(formDecoded);
+    if (id !== "us" || given !== secret) return undefined;
     const sub = form.subject_token ? (await jwtVerify(form.subject_token, publicKey)).payload.sub : "us";
     return { sub, aud, scope };
   }
@@ -42,8 +49,11 @@ export async function mockIssuer({ life = 3600, metadata = {} } = {}) {
     const { pathname, searchParams } = new URL(request.url as string, url);
     const json = (body: object, status = 200) =>
       response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body));
-    if (pathname === "/keys") return json({ keys: [await exportJWK(publicKey)] });
-    if (pathname === "/register") return json({ ...JSON.parse(await text(request)), client_id: "registered" }, 201);
+    if (pathname === "/keys") return json({ keys: [...(settings.keys ?? []), await exportJWK(publicKey)] });
+    if (pathname === "/register") {
+      registered.push(JSON.parse(await text(request)));
+      return json({ ...registered.at(-1), client_id: `registered${registered.length}` }, 201);
+    }
     if (pathname === "/authorize") {
       const {
         as: sub,
@@ -57,6 +67,7 @@ export async function mockIssuer({ life = 3600, metadata = {} } = {}) {
       return response.writeHead(302, { location: `${redirect_uri}?state=${state}&${outcome}` }).end();
     }
     if (pathname === "/token") {
+      if (settings.refusal) return json({ error: settings.refusal[1] }, settings.refusal[0]);
       const claims = await claimsFor(
         Object.fromEntries(new URLSearchParams(await text(request))),
         request.headers.authorization,
@@ -66,7 +77,8 @@ export async function mockIssuer({ life = 3600, metadata = {} } = {}) {
       if (!claims) return json({ error: "invalid_grant" }, 400);
       const access_token = await sign(claims);
       issued.push(access_token);
-      return json({ access_token, token_type: "Bearer", expires_in: settings.life, refresh_token: ticket(claims) });
+      const { life: expires_in, fields } = settings;
+      return json({ access_token, token_type: "Bearer", expires_in, refresh_token: ticket(claims), ...fields });
     }
     if (pathname !== "/.well-known/oauth-authorization-server") return json({}, 404);
     json({
@@ -80,5 +92,5 @@ export async function mockIssuer({ life = 3600, metadata = {} } = {}) {
       ...metadata,
     });
   });
-  return { url, sign, grants, issued, settings };
+  return { url, sign, grants, issued, registered, settings };
 }

@@ -16,8 +16,8 @@ import { type Account, type AccountName, type Grant, isFresh } from "./accounts.
 import type { OAuthHost } from "./host.ts";
 
 const MOST_KEPT = 10_000;
-/** How long it is taken for granted that a user has no token. */
-const ABSENT_MS = 5000;
+/** How soon it is seen that the store has gained or lost a token. */
+const KEPT_MS = 5000;
 /** A stale token may be followed by one with too few scopes. */
 const MOST_RENEWALS = 2;
 
@@ -36,7 +36,7 @@ export class Broker implements Credentials {
     const account = this.#accountOf(server, caller);
     const holder = `${account.user}\0${account.name}`;
     let kept = this.#kept.get(holder);
-    if (!kept || (!kept.grant && Date.now() - kept.at > ABSENT_MS)) {
+    if (!kept || Date.now() - kept.at > KEPT_MS) {
       kept = this.#keep(holder, (await this.#host.vault.get<Account>(account.user, account.name))?.grant);
     }
     let { grant } = kept;

@@ -38,10 +38,12 @@ async function complete(host: OAuthHost, query: URLSearchParams, visitor: string
   if (!account) return UNKNOWN;
   if (visitor !== undefined && visitor !== account.user) return OTHER_USER;
   let ended: Flow | undefined;
-  const declined = query.get("error") === "access_denied";
+  let declined = false;
   const page = await host.vault.alone<Account, Page>(account.user, account.name, async ({ grant, flow } = {}, save) => {
     if (flow?.state !== state || flow.failure) return UNKNOWN;
     try {
+      checkIssuer(flow, query);
+      declined = query.get("error") === "access_denied";
       const tokens = await redeem(host, flow, query);
       // The link stays good for the user who was asked.
       if (flow.metadata.issuer === host.ownIssuer && (subjectOf(tokens) ?? account.user) !== account.user)
@@ -64,13 +66,17 @@ async function complete(host: OAuthHost, query: URLSearchParams, visitor: string
   return page;
 }
 
-async function redeem(host: OAuthHost, flow: Flow, query: URLSearchParams): Promise<OAuthTokens> {
-  const { metadata, client, verifier, redirectUrl } = flow;
+/** RFC 9207. Not even an error is to be believed of a reply that fails this. */
+function checkIssuer({ metadata }: Flow, query: URLSearchParams): void {
   validateAuthorizationResponseIssuer({
     iss: query.get("iss") ?? undefined,
     expectedIssuer: metadata.issuer,
     issParameterSupported: metadata.authorization_response_iss_parameter_supported === true,
   });
+}
+
+async function redeem(host: OAuthHost, flow: Flow, query: URLSearchParams): Promise<OAuthTokens> {
+  const { client, verifier, redirectUrl } = flow;
   const code = query.get("code");
   if (!code) throw new Error(query.get("error_description") ?? query.get("error") ?? "there is no code");
   const params = { grant_type: "authorization_code", code, code_verifier: verifier, redirect_uri: redirectUrl };

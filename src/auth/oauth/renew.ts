@@ -19,6 +19,7 @@ import {
 
 const MOST_WAITING = 100;
 const ACCESS_TOKEN = "urn:ietf:params:oauth:token-type:access_token";
+const AUTH_METHODS = ["client_secret_basic", "client_secret_post", "none"];
 
 interface Renewal {
   host: OAuthHost;
@@ -125,6 +126,11 @@ async function newFlow(renewal: Renewal, wanted: Wanted, fetchFn: FetchLike): Pr
     page.protocol === "https:" || (page.protocol === "http:" && isLoopback(page.hostname)),
     `The sign-in page of ${renewal.server.label} is not https`,
   );
+  // MCP forbids going on without PKCE. Some issuers have it and do not say so, which is for the operator to vouch for.
+  ensure(
+    metadata.code_challenge_methods_supported || renewal.server.options.issuer,
+    `The issuer of ${renewal.server.label} does not say that it has PKCE. If it does, set "oauth.issuer" to ${metadata.issuer}.`,
+  );
   const offline = wanted.scope && metadata.scopes_supported?.includes("offline_access") ? "offline_access" : undefined;
   const scope = joinScopes(wanted.scope, offline);
   const client = await clientFor(renewal, { ...wanted, scope }, fetchFn);
@@ -172,16 +178,22 @@ async function clientFor(renewal: Renewal, wanted: Wanted, fetchFn: FetchLike): 
   );
   return host.vault.alone<Registered, Client>("", clientName(wanted), async (old, save) => {
     const alive = Date.now() < (old?.client.client_secret_expires_at || Infinity) * 1000;
-    if (old?.redirectUrl === redirectUrl && alive) return old.client;
+    // Some issuers refuse a scope that the client did not register, and others one that is not in their own list.
+    const known = wanted.scope?.split(" ").filter((one) => metadata.scopes_supported?.includes(one) ?? true) ?? [];
+    const scope = joinScopes(old?.scope, ...known);
+    if (old?.redirectUrl === redirectUrl && old.scope === scope && alive) return old.client;
     const clientMetadata = {
       client_name: host.name,
       redirect_uris: [redirectUrl],
       grant_types: ["authorization_code", "refresh_token"],
       response_types: ["code"],
+      token_endpoint_auth_method: AUTH_METHODS.find((one) =>
+        metadata.token_endpoint_auth_methods_supported?.includes(one),
+      ),
       application_type: isLoopback(new URL(redirectUrl).hostname) ? "native" : "web",
     };
-    const client = await registerClient(metadata.issuer, { metadata, clientMetadata, fetchFn });
-    save({ client, redirectUrl });
+    const client = await registerClient(metadata.issuer, { metadata, clientMetadata, scope, fetchFn });
+    save({ client, redirectUrl, scope });
     return client;
   });
 }

@@ -1,9 +1,11 @@
-import { messageOf, UnknownOutcomeError } from "../../../core/errors.ts";
+import { causesOf, messageOf, UnknownOutcomeError } from "../../../core/errors.ts";
 import { digest } from "../../../core/ids.ts";
 import { isObject, type JsonObject } from "../../../core/json.ts";
 import type { Output } from "../../../core/parts.ts";
 import { atMost, never } from "../../../core/promises.ts";
 import { nextLook } from "../../../engine/alarms.ts";
+import { SignInError } from "../../../engine/outside.ts";
+import { withSignIn } from "../../../engine/sign-in.ts";
 import { INVALID_PARAMS, METHOD_NOT_FOUND } from "../../json-rpc.ts";
 import { backOff } from "./back-off.ts";
 import type { Connection } from "./connection.ts";
@@ -19,8 +21,11 @@ const MIN_POLL_MS = 20;
 const MAX_POLL_MS = 600_000;
 const SLOTS = "mcp:task:";
 
-/** `failure` is the server's, in words that follow its name. `error` is ours, and leaves its task running. */
-type Ending = { result: JsonObject } | { failure: string } | { error: unknown };
+/**
+ * `failure` is the server's, in words that follow its name. `error` is ours, and leaves its task running. `gone` is how
+ * it said that it has no such task.
+ */
+type Ending = { result: JsonObject } | { failure: string } | { error: unknown } | { gone: unknown };
 
 /** Whether the error says that the server has no such task. Not all give that the code that the specification does. */
 export function isGone(error: unknown): boolean {
@@ -57,15 +62,8 @@ export class TaskFollower {
     step.wakeAt = () => Math.max(nextLook(run.ledger.task.updatedAt), Date.now() + this.#pollMs);
     run.restWhenIdle();
     try {
-      while (!this.#ending && !run.stopped) {
-        try {
-          await pool.read(step.context, (connection) => this.#watch(connection));
-        } catch (error) {
-          if (run.stopped) break;
-          if (isGone(error)) return await this.#forgotten(error);
-          await this.#outage(error);
-        }
-      }
+      // A sign-in is asked for here, as after one further up the call would be made again.
+      await withSignIn(step, () => this.#follow());
     } finally {
       // A step that only leaves memory still has its task.
       if (!run.stopped || run.ended) this.#floor?.tasks.delete(this.#taskId);
@@ -74,11 +72,26 @@ export class TaskFollower {
     }
     const ending = this.#ending;
     if (!ending || run.stopped) return never();
+    if ("gone" in ending) return this.#forgotten(ending.gone);
     // The link stays, so that the task is cancelled with ours.
     if ("error" in ending) throw ending.error;
     step.record({ type: "unlinked", step: step.key });
     if ("failure" in ending) throw new Error(`MCP server "${pool.settings.name}" ${ending.failure}`);
     return outputFor(pool.settings, { name: this.#call.tool, outputSchema: this.#call.outputSchema }, ending.result);
+  }
+
+  async #follow(): Promise<void> {
+    const { step, pool } = this.#replies;
+    while (!this.#ending && !step.run.stopped) {
+      try {
+        await pool.read(step.context, (connection) => this.#watch(connection));
+      } catch (error) {
+        if (step.run.stopped) return;
+        if (causesOf(error).some((cause) => cause instanceof SignInError)) throw error;
+        if (isGone(error)) this.#end({ gone: error });
+        else await this.#outage(error);
+      }
+    }
   }
 
   async #watch(connection: Connection): Promise<void> {
