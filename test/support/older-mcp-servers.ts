@@ -71,6 +71,12 @@ export async function olderHttpServer(handlers: Record<string, (heard: Heard) =>
   return { options: { name: "old", url, approve: false }, all, log };
 }
 
+/** A 2026-07-28 server with the same tool, which says that it tells of changes to its list. */
+export function statelessHttpServer(handlers: Record<string, (heard: Heard) => unknown>) {
+  const result = { supportedVersions: ["2026-07-28"], capabilities: { tools: { listChanged: true } } };
+  return olderHttpServer({ "server/discover": ({ reply }) => reply({ result }), ...handlers });
+}
+
 /** Passes requests on to an MCP endpoint, which it makes look like one that has no stateless revision. */
 export function withoutDiscovery(endpoint: string): Promise<string> {
   return listening((request, response) => {

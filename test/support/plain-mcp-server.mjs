@@ -1,5 +1,6 @@
 // An older MCP server with no SDK, which misbehaves on request. It appends what it hears to the file in argv[2].
-// It will not start while a file of that name with ".broken" added exists. With NOISY it also logs to standard output.
+// It will not start while a file of that name with ".broken" added exists. With NOISY it also logs to standard output,
+// and with FUSSY it answers a notification with an error.
 import { spawn } from "node:child_process";
 import { appendFileSync, existsSync } from "node:fs";
 import { createInterface } from "node:readline";
@@ -17,7 +18,7 @@ const send = (message) => process.stdout.write(noise + lineOf(message));
 const said = (id, text) => ({ id, result: { content: [{ type: "text", text }] } });
 const say = (id, text) => send(said(id, text));
 const named = (names) => names.map((name) => ({ name, inputSchema: { type: "object" } }));
-const ALWAYS = ["charge", "slow", "pid", "env", "argv", "split", "pair", "ask", "sample", "roots", "daemon"];
+const ALWAYS = ["charge", "slow", "pid", "env", "argv", "split", "pair", "ask", "sample", "roots", "daemon", "garble"];
 let tools = named([...ALWAYS, "unlock"]);
 let paired;
 
@@ -32,6 +33,7 @@ const form = (message) => ({ message, requestedSchema: { type: "object", propert
 const calls = {
   charge: () => process.exit(1),
   slow() {},
+  garble: () => send({ id: null, error: { code: -32700, message: "Parse error" } }),
   daemon(id) {
     const options = { detached: true, stdio: ["ignore", "ignore", "inherit"] };
     say(id, String(spawn(process.execPath, ["-e", "setTimeout(() => {}, 120_000)"], options).pid));
@@ -77,6 +79,7 @@ for await (const line of createInterface({ input: process.stdin })) {
     send({ id, result: { protocolVersion: "2025-06-18", capabilities: { tools: {} }, serverInfo } });
   } else if (method === "tools/list") send({ id, result: { tools } });
   else if (method === "notifications/cancelled") say(params.requestId, "late");
+  else if (id === undefined && process.env.FUSSY) send({ id: null, error: { code: -32600, message: "No id" } });
   else if (method === "tools/call") {
     // A call of `ask` may wait for one of another tool.
     replies.get(params.name)?.();

@@ -77,7 +77,9 @@ export function fromToolResult({ content = [], structuredContent }: CallToolResu
     if (block.type === "text" || !annotations?.audience?.includes("user")) output.parts.push(part);
     else output.artifacts.push({ id: `a${output.artifacts.length + 1}`, name: part.name, parts: [part] });
   }
-  if (structuredContent !== undefined) output.parts.push({ type: "data", data: structuredContent as Json });
+  // Beside other content, `null` is how many servers write that there is none.
+  if (structuredContent !== undefined && (structuredContent !== null || repeats || content.length === 0))
+    output.parts.push({ type: "data", data: structuredContent as Json });
   return output;
 }
 

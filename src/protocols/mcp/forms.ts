@@ -91,7 +91,8 @@ export function toElicitation(
 
 /** The answer in a client's reply. It still has to be checked against the question. */
 export function answerFromForm(question: Question, { action, content = {}, _meta }: ElicitResult): Json {
-  if (question.kind === "approval") return action === "accept" && (content.approve ?? true) === true;
+  // A client may accept a form that no person has seen, so only the field itself says yes.
+  if (question.kind === "approval") return action === "accept" && (content.approve ?? {});
   if (question.url !== undefined) return action === "accept";
   if (action !== "accept") return null;
   if (_meta?.[META.answer] !== undefined) return _meta[META.answer] as Json;

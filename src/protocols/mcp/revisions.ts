@@ -26,8 +26,9 @@ export const META = {
   logLevel: "io.modelcontextprotocol/logLevel",
   subscription: "io.modelcontextprotocol/subscriptionId",
   relatedTask: "io.modelcontextprotocol/related-task",
-  /** The same for every try of one call. */
+  /** How many agents the request has come through. */
   depth: "hawser/depth",
+  /** The same for every try of one call. */
   idempotencyKey: "hawser/idempotencyKey",
   /** How often a person has said to run the call again, although an earlier try may have had its effect. */
   retries: "hawser/retries",

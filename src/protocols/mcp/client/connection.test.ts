@@ -101,12 +101,12 @@ test("an older server's change to its list comes on the GET stream, which is res
   await until(async () => (await runtime.run("play")).text === "Worked");
 });
 
-test("a write whose stream is cut is resumed from its last event, and not sent again", async () => {
+test.each([
+  ["an event", "id: e1\nretry: 10\ndata: \n\n"],
+  ["an id with no data", "id: e1\nretry: 10\n\n"],
+])("a write whose stream is cut after %s is resumed from there, and not sent again", async (_, sent) => {
   const { options, all } = await olderHttpServer({
-    "tools/call"({ event, response }) {
-      event(undefined, "id: e1\nretry: 10\n");
-      response.end();
-    },
+    "tools/call": ({ response }) => response.writeHead(200, { "content-type": "text/event-stream" }).end(sent),
     GET({ headers, event, response }) {
       if (headers["last-event-id"] === "e1") event({ id: all("tools/call")[0]?.id, ...saying("Resumed") });
       else response.writeHead(405).end();
@@ -127,7 +127,8 @@ test("a write whose stream cannot be resumed has an unknown outcome", async () =
   expect((await (await started(callerOf(options))).run("work")).questions).toMatchObject([{ kind: "outcome" }]);
 });
 
-async function sseServer(endpoint = "/messages?session=1") {
+/** `refuse` may give the body of a 404 for a call. */
+async function sseServer(endpoint = "/messages?session=1", refuse?: (id: unknown) => string | undefined) {
   let stream: ServerResponse;
   const seen: string[] = [];
   const url = await listening(async (request, response) => {
@@ -138,6 +139,8 @@ async function sseServer(endpoint = "/messages?session=1") {
     }
     if (request.url !== endpoint) return void response.writeHead(404).end();
     const { id, method } = (await json(request)) as Heard;
+    const refusal = method === "tools/call" ? refuse?.(id) : undefined;
+    if (refusal) return void response.writeHead(404).end(refusal);
     const result = {
       initialize: { protocolVersion: "2024-11-05", capabilities: { tools: {} } },
       "tools/list": { tools: [{ name: "work" }] },
@@ -156,6 +159,17 @@ test("an HTTP+SSE server is found with no setting, and `transport` forces one wa
   expect(new Set(seen)).toEqual(new Set(["GET /sse k", "POST /messages?session=1 k"]));
   expect((await run()).text).toBe("Worked");
   expect((await run("http")).error).toBe('MCP server "old" failed: HTTP 404');
+});
+
+test("over HTTP+SSE a call is sent again after the end of its session, and not after its tool's own 404", async () => {
+  let calls = 0;
+  const { options } = await sseServer(undefined, (id) => {
+    const error = { code: -32602, message: "No such customer" };
+    return ["Could not find session", undefined, JSON.stringify({ jsonrpc: "2.0", id, error })][calls++];
+  });
+  const runtime = await started(callerOf(options));
+  expect((await runtime.run("work")).text).toBe("Worked");
+  expect([(await runtime.run("work")).error, calls]).toEqual([expect.stringContaining("No such customer"), 3]);
 });
 
 test("an HTTP+SSE server cannot send the headers to another origin", async () => {

@@ -8,7 +8,7 @@ import { LIST_NAMES, type ListName, type ToolsetHost } from "../../../engine/def
 import { INVALID_REQUEST, METHOD_NOT_FOUND, RpcError } from "../../json-rpc.ts";
 import { META, metaIn, STATELESS } from "../revisions.ts";
 import { backOff, pause } from "./back-off.ts";
-import { isNotSent, NotStartedError, refusalIn } from "./errors.ts";
+import { isFinalRefusal, isNotSent, NotStartedError, refusalIn } from "./errors.ts";
 import { Floor } from "./floor.ts";
 import { Lists } from "./lists.ts";
 import { type Agreement, initialize, negotiate } from "./negotiate.ts";
@@ -143,6 +143,13 @@ export class Connection implements RpcOwner {
     this.#host.changed(list);
   }
 
+  complained(message: string): void {
+    this.#host.log(
+      "warning",
+      `MCP server "${this.#settings.name}" sent an error that names no request: ${message.slice(0, 500)}`,
+    );
+  }
+
   interrupted(): void {
     this.lists.drop();
   }
@@ -248,7 +255,7 @@ export class Connection implements RpcOwner {
       while (!signal.aborted) {
         const began = Date.now();
         const listening = this.rpc.request("subscriptions/listen", { notifications }, { onNotification });
-        const refused = await listening.then(() => since === 0, refusalIn);
+        const refused = await listening.then(() => since === 0, isFinalRefusal);
         opened.resolve();
         if (refused) return;
         this.lists.drop();

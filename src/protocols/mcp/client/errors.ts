@@ -16,9 +16,15 @@ export class SessionExpiredError extends NotSentError {
 
 export class TimeoutError extends UnknownOutcomeError {}
 
-/** Whether an HTTP status turns a request down only for now. */
+/** Whether an HTTP status turns a request down only for now. A token that is refused may soon be renewed. */
 export function isPassing(status: number): boolean {
-  return [401, 403, 408, 429].includes(status);
+  return [401, 403, 408, 429].includes(status) || status > 501;
+}
+
+/** Whether the server has refused in a way that asking again would not change. */
+export function isFinalRefusal(error: unknown): boolean {
+  const refusal = refusalIn(error);
+  return refusal !== undefined && !isPassing(refusal.status);
 }
 
 /** The server's own refusal, if that is what the error or its cause is. After any other, it may have acted. */

@@ -9,7 +9,7 @@ import { withSignIn } from "../../../engine/sign-in.ts";
 import { INVALID_PARAMS, METHOD_NOT_FOUND } from "../../json-rpc.ts";
 import { backOff } from "./back-off.ts";
 import type { Connection } from "./connection.ts";
-import { isPassing, refusalIn } from "./errors.ts";
+import { isFinalRefusal, refusalIn } from "./errors.ts";
 import type { Floor } from "./floor.ts";
 import type { Replies, Saved } from "./replies.ts";
 import { outputFor } from "./results.ts";
@@ -119,8 +119,7 @@ export class TaskFollower {
             (result) => this.#end({ result }),
             (error) => {
               fetching = false;
-              const refusal = refusalIn(error);
-              if (refusal && !isPassing(refusal.status) && task.status !== "input_required")
+              if (isFinalRefusal(error) && task.status !== "input_required")
                 this.#end({ failure: `failed: ${error.message}` });
             },
           );

@@ -3,10 +3,10 @@ import { isObject, parseJson } from "../../../core/json.ts";
 import { atMost, noop } from "../../../core/promises.ts";
 import { Stop } from "../../../core/stop.ts";
 import { isEventStream, type Response, request } from "../../../http/requests.ts";
-import { INVALID_PARAMS, METHOD_NOT_FOUND, type RpcId, type RpcMessage } from "../../json-rpc.ts";
+import type { RpcId, RpcMessage } from "../../json-rpc.ts";
 import { encodeHeader, headerName, META, metaIn } from "../revisions.ts";
 import { backOff, pause } from "./back-off.ts";
-import { SessionExpiredError } from "./errors.ts";
+import { isPassing } from "./errors.ts";
 import { failureOf, readEvents } from "./http-requests.ts";
 import type { Inbox, SendOptions, Transport } from "./transport.ts";
 
@@ -65,7 +65,8 @@ export class HttpTransport implements Transport {
       const headers = Object.assign(this.#headersFor(message), options.headers);
       const [body, background] = [JSON.stringify(message), message.method === "subscriptions/listen"];
       const response = await request(this.#url, { method: "POST", background, headers, body, signal });
-      if (response.statusCode >= 300) throw await this.#failure(response);
+      if (response.statusCode >= 300)
+        throw await failureOf(response, this.#session === undefined ? undefined : message);
       if (message.method === "initialize") this.#session = response.headers["mcp-session-id"] as string | undefined;
       if (id === undefined) return await response.body.dump();
       if (isEventStream(response)) await this.#follow(response, { of: id }, signal);
@@ -111,18 +112,6 @@ export class HttpTransport implements Transport {
     return headers;
   }
 
-  async #failure(response: Response): Promise<Error> {
-    const failure = await failureOf(response);
-    const { status, code, message } = failure;
-    // The specification says 404. Servers that follow the official SDK's examples say 400.
-    const unknown = status === 404 || (status === 400 && /session.?id/i.test(message));
-    // These codes show that the request got past the session, unless the words say otherwise.
-    const read =
-      [INVALID_PARAMS, METHOD_NOT_FOUND].includes(code) && !/mcp-session-id|session not found/i.test(message);
-    const expired = unknown && !read && this.#session !== undefined;
-    return expired ? new SessionExpiredError(`has ended the session (${message})`) : failure;
-  }
-
   /** Reads a request's stream, and resumes it for as long as an older server keeps closing it. */
   async #follow(first: Response, stream: Stream, signal: Stop): Promise<void> {
     const waiting = () => this.#unanswered.has(stream.of) && !signal.aborted;
@@ -153,7 +142,7 @@ export class HttpTransport implements Transport {
       try {
         const response = await this.#get(stream, signal);
         // 409: the server has yet to notice that the last stream is gone.
-        const forNow = response.statusCode >= 500 || [408, 409, 429].includes(response.statusCode);
+        const forNow = isPassing(response.statusCode) || [409, 500].includes(response.statusCode);
         this.onlyReplies = !isEventStream(response) && !forNow;
         opened();
         if (isEventStream(response)) {
@@ -179,8 +168,10 @@ export class HttpTransport implements Transport {
       onRetry(ms) {
         stream.retry = Math.max(ms, MIN_RETRY_MS);
       },
-      onEvent: ({ event = "message", id, data }) => {
-        stream.lastId = id || stream.lastId;
+      onId(id) {
+        stream.lastId = id || undefined;
+      },
+      onEvent: ({ event = "message", data }) => {
         if (event === "message") this.#deliver(data, stream.of);
       },
     });

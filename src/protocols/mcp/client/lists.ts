@@ -65,8 +65,10 @@ export class Lists {
       for (let pages = 0, params: JsonObject | undefined = {}; params && this.#server.offers(list); pages++) {
         if (pages === MAX_PAGES) throw new Error(`its ${method} has more than ${MAX_PAGES} pages`);
         const { [kind]: page, nextCursor, ttlMs }: JsonObject = await this.#server.ask(method, params);
-        if (!Array.isArray(page)) throw new Error(`its reply to ${method} has no list`);
-        for (const entry of page) if (isObject(entry) && typeof entry[key] === "string") entries.set(entry[key], entry);
+        // Go writes an empty list as `null`.
+        if (page !== null && !Array.isArray(page)) throw new Error(`its reply to ${method} has no list`);
+        for (const entry of page ?? [])
+          if (isObject(entry) && typeof entry[key] === "string") entries.set(entry[key], entry);
         if (typeof ttlMs === "number") age = Math.min(age, Math.max(ttlMs, MIN_AGE_MS));
         params = typeof nextCursor === "string" && !cursors.has(nextCursor) ? { cursor: nextCursor } : undefined;
         cursors.add(nextCursor);

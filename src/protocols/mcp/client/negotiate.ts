@@ -4,7 +4,16 @@ import { isObject, type JsonObject } from "../../../core/json.ts";
 import { atMost, handled } from "../../../core/promises.ts";
 import { VERSION } from "../../../core/version.ts";
 import { RpcError } from "../../json-rpc.ts";
-import { HANDSHAKE_REVISIONS, META, metaIn, STATELESS, TASKS_EXTENSION, UNSUPPORTED_REVISION } from "../revisions.ts";
+import {
+  HANDSHAKE_REVISIONS,
+  META,
+  metaIn,
+  REVISIONS,
+  STATELESS,
+  TASKS_EXTENSION,
+  UNSUPPORTED_REVISION,
+} from "../revisions.ts";
+import { isPassing } from "./errors.ts";
 import type { Rpc } from "./rpc.ts";
 
 const CLIENT_INFO = { name: "hawser", version: VERSION };
@@ -57,20 +66,30 @@ export async function negotiate(rpc: Rpc, offered: JsonObject, probeMs?: number)
 
 /** Gives nothing for a server of an older revision. */
 async function discover(rpc: Rpc, _meta: JsonObject, again = true): Promise<JsonObject | undefined> {
-  const has = (revisions: unknown) => Array.isArray(revisions) && revisions.includes(STATELESS);
   try {
     const result = await rpc.request("server/discover", { _meta });
-    return has(result.supportedVersions) && isObject(result.capabilities) ? result : undefined;
+    return hasStateless(result.supportedVersions) && isObject(result.capabilities) ? result : undefined;
   } catch (error) {
     if (error instanceof NotSentError) throw error;
     if (!(error instanceof RpcError)) {
       if (rpc.transport.streams) return undefined;
       throw error;
     }
-    if ([401, 403, 429].includes(error.status) || error.status > 501) throw error;
-    const invited = error.code === UNSUPPORTED_REVISION && isObject(error.data) && has(error.data.supported);
+    if (isPassing(error.status)) throw error;
+    const invited = error.code === UNSUPPORTED_REVISION && isObject(error.data) && hasStateless(error.data.supported);
     return invited && again ? discover(rpc, _meta, false) : undefined;
   }
+}
+
+/** Throws if the server lists revisions, and we have none of them. */
+function hasStateless(revisions: unknown): boolean {
+  if (!Array.isArray(revisions) || revisions.length === 0) return false;
+  if (!REVISIONS.some((known) => revisions.includes(known))) throw unsupported(revisions);
+  return revisions.includes(STATELESS);
+}
+
+function unsupported(revision: unknown): NotSentError {
+  return new NotSentError(`speaks revision ${JSON.stringify(revision)}, which is not supported`);
 }
 
 export async function initialize(rpc: Rpc, offered: JsonObject): Promise<Agreement> {
@@ -78,7 +97,7 @@ export async function initialize(rpc: Rpc, offered: JsonObject): Promise<Agreeme
   const result = await rpc.request("initialize", params);
   const { protocolVersion } = result;
   const revision = HANDSHAKE_REVISIONS.find((known) => known === protocolVersion);
-  if (!revision) throw new NotSentError(`speaks revision ${JSON.stringify(protocolVersion)}, which is not supported`);
+  if (!revision) throw unsupported(protocolVersion);
   rpc.transport.agree?.(revision);
   await rpc.notify("notifications/initialized");
   await rpc.transport.listen?.();

@@ -1,4 +1,4 @@
-import { RefusedError } from "../../../core/errors.ts";
+import { RefusedError, UnknownOutcomeError } from "../../../core/errors.ts";
 import { isObject, type Json, type JsonObject } from "../../../core/json.ts";
 import { refusalIn } from "./errors.ts";
 import type { Replies, Saved } from "./replies.ts";
@@ -18,9 +18,12 @@ export async function throughRounds(exchange: Exchange): Promise<JsonObject> {
     let pause: Saved;
     try {
       const result = await send(exchange, more);
-      if (result.resultType !== "input_required") return result;
+      if (result.resultType !== "input_required") return final(exchange, result);
       const { inputRequests, requestState } = result;
-      pause = { requests: isObject(inputRequests) ? inputRequests : {}, state: requestState as string | undefined };
+      pause = {
+        requests: isObject(inputRequests) ? inputRequests : {},
+        state: (requestState ?? undefined) as string | undefined,
+      };
     } catch (error) {
       const { code, data } = refusalIn(error) ?? {};
       const links = code === URL_ELICITATION_REQUIRED && isObject(data) ? data.elicitations : undefined;
@@ -32,6 +35,16 @@ export async function throughRounds(exchange: Exchange): Promise<JsonObject> {
     if (round > MAX_ROUNDS) throw new Error(`"${subject}" asked for more than ${MAX_ROUNDS} rounds of input`);
     replies.save({ ...pause, round, replied: replies.saved.replied });
   }
+}
+
+/** A kind of result that we do not know says nothing of what the server has done. */
+function final({ replies, method, subject }: Exchange, result: JsonObject): JsonObject {
+  const kind = result.resultType ?? "complete";
+  if (kind === "complete" || (kind === "task" && method === "tools/call" && typeof result.taskId === "string"))
+    return result;
+  throw new UnknownOutcomeError(
+    `MCP server "${replies.pool.settings.name}" gave a reply for "${subject}" that is not valid`,
+  );
 }
 
 async function answerRound(replies: Replies): Promise<JsonObject> {

@@ -7,6 +7,9 @@ import { INTERNAL_ERROR, idOf, RpcError, type RpcId, type RpcMessage } from "../
 import { META, metaIn } from "../revisions.ts";
 import type { Inbox, SendOptions, Transport } from "./transport.ts";
 
+/** The requests that a server may leave unanswered. */
+const UNHURRIED = ["server/discover", "subscriptions/listen"];
+
 /** What a server asks of its client, in any revision. */
 export type ServerRequest = { method: string; params?: JsonObject };
 
@@ -24,6 +27,8 @@ export interface RpcOwner {
   /** `own` answers for the request on whose stream this came, if any. */
   answer(request: ServerRequest, signal: AbortSignal, own: Answerer | undefined): Promise<object>;
   notified(method: string, params: JsonObject): void;
+  /** Hears of an error that names no request, and that could be about several. */
+  complained(message: string): void;
   interrupted(): void;
   ended(): void;
 }
@@ -35,9 +40,15 @@ export class Rpc implements Inbox {
   envelope: JsonObject | undefined;
   readonly #owner: RpcOwner;
   readonly #tap: Tap | undefined;
-  readonly #pending = new Map<unknown, RequestOptions & { response: PromiseWithResolvers<JsonObject> }>();
+  readonly #pending = new Map<
+    unknown,
+    RequestOptions & { method: string; response: PromiseWithResolvers<JsonObject> }
+  >();
   readonly #answering = new Map<unknown, AbortController>();
   #nextId = 1;
+  /** Once the request with this id is answered, the server has read all that we sent and expect no prompt reply to. */
+  #readBy = 0;
+  #answered = 0;
   #ended = false;
 
   constructor(owner: RpcOwner, tap?: Tap) {
@@ -61,7 +72,7 @@ export class Rpc implements Inbox {
     const progress = onNotification && method !== "subscriptions/listen" && { progressToken: id };
     const _meta = Object.assign({}, this.envelope, params._meta, progress);
     const sent = Object.keys(_meta).length > 0 ? { ...params, _meta } : params;
-    this.#pending.set(id, { onNotification, onRequest: options.onRequest, response });
+    this.#pending.set(id, { method, onNotification, onRequest: options.onRequest, response });
     signal?.addEventListener("abort", cancel);
     this.#send({ jsonrpc: "2.0", id, method, params: sent }, { signal: stream, headers }).catch(response.reject);
     try {
@@ -89,7 +100,12 @@ export class Rpc implements Inbox {
       else void this.#answer(id, { method, params }, this.#pending.get(via)?.onRequest);
       return;
     }
+    if (id === undefined && isObject(error)) {
+      this.#unaddressed(asText(error.message), via);
+      return;
+    }
     const response = this.#pending.get(id)?.response;
+    if (response) this.#answered = Math.max(this.#answered, id as number);
     if (isObject(error))
       response?.reject(new RpcError(Number(asText(error.code)), asText(error.message), { data: error.data }));
     else if (isObject(result)) response?.resolve(result as JsonObject);
@@ -109,8 +125,19 @@ export class Rpc implements Inbox {
   }
 
   #send(message: RpcMessage, options?: SendOptions): Promise<void> {
+    if (message.id === undefined || message.method === undefined || UNHURRIED.includes(message.method))
+      this.#readBy = this.#nextId;
     this.#tap?.("sent", message);
     return this.transport.send(message, options);
+  }
+
+  /** An error with no id ends a request only if it can be about no other message. The server may have acted on it. */
+  #unaddressed(message: string, via: RpcId | undefined): void {
+    const waiting = [...this.#pending.values()].filter(({ method }) => !UNHURRIED.includes(method));
+    const isClear = !this.transport.streams && waiting.length === 1 && this.#answered >= this.#readBy;
+    const about = isClear ? waiting[0] : this.#pending.get(via);
+    if (about) about.response.reject(new RpcError(INTERNAL_ERROR, message, { status: 500 }));
+    else this.#owner.complained(message);
   }
 
   #notified(method: string, params: JsonObject): void {

@@ -5,7 +5,6 @@ import { handled } from "../../../core/promises.ts";
 import { isEventStream, request } from "../../../http/requests.ts";
 import { shownUrl } from "../../../http/urls.ts";
 import type { RpcMessage } from "../../json-rpc.ts";
-import { SessionExpiredError } from "./errors.ts";
 import { failureOf, readEvents } from "./http-requests.ts";
 import type { Inbox, Transport } from "./transport.ts";
 
@@ -43,8 +42,7 @@ export class SseTransport implements Transport {
     const { signal } = this.#closed;
     const response = await request(endpoint, { method: "POST", headers, body: JSON.stringify(message), signal });
     if (response.statusCode < 300) return response.body.dump();
-    const failure = await failureOf(response);
-    throw failure.status === 404 ? new SessionExpiredError("has ended the session") : failure;
+    throw await failureOf(response, message);
   }
 
   async close(): Promise<void> {

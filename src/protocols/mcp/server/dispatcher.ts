@@ -128,8 +128,7 @@ export class Dispatcher {
       }
       json = result && JSON.stringify(result);
     } else if (Object.hasOwn(LISTS, method)) json = await this.#list(LISTS[method as keyof typeof LISTS], call);
-    else if (method === "subscriptions/listen" && stateless)
-      json = await this.listeners.listen(id as RpcId, params.notifications, channel);
+    else if (method === "subscriptions/listen" && stateless) json = await this.listeners.listen(id as RpcId, call);
     else
       throw new RpcError(METHOD_NOT_FOUND, `Method not found: ${method.slice(0, 100)}`, {
         status: stateless ? 404 : 200,

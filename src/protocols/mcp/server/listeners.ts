@@ -6,6 +6,8 @@ import { INVALID_PARAMS, RpcError, type RpcId } from "../../json-rpc.ts";
 import { META } from "../revisions.ts";
 import { variablesIn } from "./catalogue.ts";
 import { type Channel, notification, type Settings } from "./channel.ts";
+import { lacking } from "./client.ts";
+import type { Call } from "./follow-call.ts";
 
 type Change = { list: ListName; uri?: undefined } | { uri: string };
 type Listener = (change: Change) => unknown;
@@ -60,8 +62,10 @@ export class Listeners {
   }
 
   /** `subscriptions/listen`, which goes on until its caller stops or the server does. */
-  async listen(id: RpcId, filter: unknown, channel: Channel): Promise<string | undefined> {
+  async listen(id: RpcId, { params, client, channel }: Call): Promise<string | undefined> {
+    const filter = params.notifications;
     if (!isObject(filter)) throw new RpcError(INVALID_PARAMS, '"notifications" must be an object');
+    if (filter.taskIds && !client.can.includes("tasks")) throw lacking("tasks");
     const lists = LIST_NAMES.filter((list) => filter[`${list}ListChanged`] === true);
     const wanted: unknown[] = Array.isArray(filter.resourceSubscriptions) ? filter.resourceSubscriptions : [];
     if (wanted.length > MAX_SUBSCRIPTIONS)

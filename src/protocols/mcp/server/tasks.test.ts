@@ -11,6 +11,7 @@ import { gate, served } from "../../../../test/support/runtimes.ts";
 const FORMS = { elicitation: {} };
 const TASKS = { ...FORMS, extensions: { "io.modelcontextprotocol/tasks": {} } };
 const accept = (answer: string) => ({ action: "accept", content: { answer } });
+const APPROVED = { action: "accept", content: { approve: true } };
 
 const APP = `
 import { appendFileSync } from "node:fs";
@@ -112,8 +113,29 @@ test("an approval cannot be given before it has been shown", async () => {
     (await served(app({ name: "a", tools: [tool({ name: "pay", approve: true, run })] }))).url,
     FORMS,
   );
-  const { result } = await call("tools/call", { name: "pay", inputResponses: { q1: { action: "accept" } } });
+  const { result } = await call("tools/call", { name: "pay", inputResponses: { q1: APPROVED } });
   expect([result.resultType, run.mock.calls]).toEqual(["input_required", []]);
+});
+
+test("an approval that is accepted with no yes in it is asked for again", async () => {
+  const run = vi.fn();
+  const { url } = await served(app({ name: "a", tools: [tool({ name: "pay", approve: true, run })] }));
+  const call = statelessCaller(url, FORMS);
+  const { requestState } = (await call("tools/call", { name: "pay" })).result;
+  const reply = async (q1: object) =>
+    (await call("tools/call", { name: "pay", requestState, inputResponses: { q1 } })).result;
+  for (const content of [undefined, {}, { approve: 0 }]) {
+    expect((await reply({ action: "accept", content })).inputRequests.q1.params.message).toMatch(
+      /^That does not answer/,
+    );
+  }
+  expect(run).not.toHaveBeenCalled();
+  expect([(await reply(APPROVED)).resultType, run.mock.calls.length]).toEqual(["complete", 1]);
+});
+
+test("a client that has not declared tasks cannot listen to one", async () => {
+  const call = statelessCaller((await served(app({ name: "a" }))).url);
+  expect((await call("subscriptions/listen", { notifications: { taskIds: ["t"] } })).error.code).toBe(-32021);
 });
 
 test("a repeat of an idempotent tool does not repeat its steps, and joins it while it runs", async () => {
