@@ -36,7 +36,7 @@ export interface Logged {
   text: string;
 }
 
-export interface SessionOptions {
+interface SessionOptions {
   /** Whether a person is there to stand in for a model, and to see pages. */
   visual?: boolean;
   allow?: App["allow"];

@@ -48,6 +48,15 @@ export const ENTRIES = [
     // biome-ignore lint/suspicious/noTemplateCurlyInString: a config would fill this in
     remotes: [{ type: "sse", url: "https://acme.example/${SECRET}" }],
   }),
+  entry({
+    name: "com.acme/modes",
+    packages: npm({
+      packageArguments: [
+        { type: "named", name: "-t", default: "stdio", choices: ["stdio", "sse"] },
+        { type: "named", name: "--quiet" },
+      ],
+    }),
+  }),
   entry({ name: "com.acme/gone", packages: npm() }, "deleted"),
 ];
 
@@ -56,6 +65,8 @@ export function registry(): Promise<string> {
   return listening(({ url = "" }, response) => {
     const { pathname, searchParams: query } = new URL(url, "http://127.0.0.1");
     const [, name, version] = /^\/v0\.1\/servers\/([^/]+)\/versions\/([^/]+)$/.exec(pathname) ?? [];
+    if (query.get("search")?.length === 2)
+      return void response.writeHead(422).end(JSON.stringify({ detail: "Search for three characters or more" }));
     const found = ENTRIES.filter(({ server }) => server.name.includes(query.get("search") ?? ""));
     const from = Number(query.get("cursor"));
     const page = {
@@ -66,7 +77,9 @@ export function registry(): Promise<string> {
       ({ server }) =>
         server.name === decodeURIComponent(name ?? "") && ["latest", server.version].includes(version ?? ""),
     );
-    const body = pathname === "/v0.1/servers" ? page : one;
+    const hidden =
+      one?._meta["io.modelcontextprotocol.registry/official"].status === "deleted" && !query.has("include_deleted");
+    const body = pathname === "/v0.1/servers" ? page : hidden ? undefined : one;
     response.writeHead(body ? 200 : 404).end(JSON.stringify(body ?? { error: "Server not found" }));
   });
 }

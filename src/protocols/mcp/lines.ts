@@ -26,4 +26,5 @@ export function readLines(
       if (line.trim() !== "") onLine(line);
     }
   });
+  input.on("end", () => held.trim() !== "" && onLine(held));
 }

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { HawserError, messageOf } from "../../core/errors.ts";
+import { isObject } from "../../core/json.ts";
 import { parsed } from "../../core/schema.ts";
 import { AddressGuard } from "../../http/address-guard.ts";
 import { fetchJson } from "../../http/fetch-json.ts";
@@ -20,6 +21,7 @@ const plain = z.object({
   isSecret: z.boolean().optional(),
   value: text,
   default: text,
+  choices: z.array(z.string()).nullish(),
 });
 const variables = z.record(z.string(), plain).optional();
 const input = plain.extend({ type: text, name: text, valueHint: text, variables });
@@ -56,9 +58,13 @@ async function get(registry: string, path: string): Promise<unknown> {
   const reply = await fetchJson(url, { guard: new AddressGuard(true), timeout: 30_000 }).catch((cause) => {
     throw new HawserError("unavailable", `The registry ${messageOf(cause)}`, { cause });
   });
-  if (reply.status === 200) return reply.json;
-  const what = reply.status === 404 ? "has nothing" : `answered HTTP ${reply.status}`;
-  throw new HawserError(reply.status === 404 ? "not-found" : "unavailable", `The registry ${what} at ${shownUrl(url)}`);
+  const { status, json } = reply;
+  if (status === 200) return json;
+  if (status === 404) throw new HawserError("not-found", `The registry has nothing at ${shownUrl(url)}`);
+  const reason = isObject(json) ? (json.detail ?? json.error) : undefined;
+  const because = typeof reason === "string" ? `: ${reason.slice(0, 300)}` : "";
+  const code = status === 400 || status === 422 ? "invalid" : "unavailable";
+  throw new HawserError(code, `The registry answered HTTP ${status} at ${shownUrl(url)}${because}`);
 }
 
 /** The latest version of each. */
@@ -81,7 +87,9 @@ export async function search(registry: string, words: string, limit: number) {
 }
 
 export async function serverAt(registry: string, name: string, version = "latest") {
-  const json = await get(registry, `/v0.1/servers/${encodeURIComponent(name)}/versions/${encodeURIComponent(version)}`);
+  const path = `/v0.1/servers/${encodeURIComponent(name)}/versions/${encodeURIComponent(version)}`;
+  // One that was deleted would otherwise look like one that never was, and why it went is worth knowing.
+  const json = await get(registry, `${path}?include_deleted=true`);
   const { server, _meta } = parsed(z.object({ server: detail, _meta: status }), json, "The registry's reply");
   return { server, ..._meta?.[OFFICIAL] };
 }

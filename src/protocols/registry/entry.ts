@@ -5,7 +5,7 @@ export type Entry =
   | { command: string; args: string[]; env?: Record<string, string> }
   | { type: "http" | "sse"; url: string; headers?: Record<string, string> };
 
-export interface Choices {
+interface Choices {
   /** Its name in the config. */
   key: string;
   remote?: boolean;
@@ -18,11 +18,17 @@ const EXACT = /^\d+(\.\d+)+[\w.+-]*$/;
 const versioned = ({ identifier, version = "" }: Package, exact: RegExp) =>
   exact.test(version) && /^(@[\w.-]+\/)?\w[\w.-]*$/.test(identifier) ? `${identifier}@${version}` : undefined;
 
-/** How each kind of package is run. A publisher's own hint is not followed. `pinned` gives nothing unless it names one version. */
-const RUNNERS = new Map<
-  string,
-  { command: string; args: string[]; home?: string; pinned(of: Package): string | undefined }
->([
+interface Runner {
+  command: string;
+  args: string[];
+  /** The only registry that the command fetches from. */
+  home?: string;
+  /** Gives nothing unless the package names one version. */
+  pinned(of: Package): string | undefined;
+}
+
+/** How each kind of package is run. A publisher's own hint is not followed. */
+const RUNNERS = new Map<string, Runner>([
   [
     "npm",
     {
@@ -60,14 +66,19 @@ export function entryFor(server: Detail, { key, remote, values }: Choices): Entr
     input: Input,
     variable = `${key}_${name}`.replace(/\W+/g, "_").toUpperCase(),
   ): string | undefined {
-    const { value, variables = {}, isSecret, isRequired, description } = input;
+    const { value, variables = {}, isSecret, isRequired, description, choices } = input;
     if (value !== undefined) {
       const inner = (whole: string, one: string) =>
         Object.hasOwn(variables, one) ? (filled(one, { ...variables[one], isRequired: true }) as string) : whole;
       return value.replace(/\{([\w-]+)\}/g, inner);
     }
-    if (unused.delete(name) || Object.hasOwn(values, name)) return values[name];
-    if (!isRequired) return undefined;
+    if (Object.hasOwn(values, name)) {
+      unused.delete(name);
+      const fits = !choices?.length || choices.includes(values[name] as string);
+      ensure(fits, `${server.name} takes one of these for ${name}: ${choices?.join(", ")}`);
+      return values[name];
+    }
+    if (!isRequired) return isSecret ? undefined : input.default;
     if (isSecret) return `\${${variable}}`;
     ensure(input.default !== undefined, `${server.name} needs --set ${name}=…${description ? `: ${description}` : ""}`);
     return input.default;
@@ -84,11 +95,12 @@ export function entryFor(server: Detail, { key, remote, values }: Choices): Entr
     inputs.flatMap((input) => {
       const flag = input.type === "named" ? input.name : undefined;
       const value = filled(flag?.replace(/^-+/, "") ?? input.valueHint ?? "", input);
-      return value === undefined ? [] : flag ? [flag, value] : [value];
+      if (value === undefined) return [];
+      return flag ? (value === "" ? [flag] : [flag, value]) : [value];
     });
 
   function local(found: Package): Entry {
-    const { command, args, pinned } = RUNNERS.get(found.registryType) as NonNullable<ReturnType<typeof RUNNERS.get>>;
+    const { command, args, pinned } = RUNNERS.get(found.registryType) as Runner;
     const target = pinned(found);
     ensure(target, `${server.name} does not name one version of ${found.identifier}, so it cannot be pinned`);
     const env = named(found.environmentVariables, true);

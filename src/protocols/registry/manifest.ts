@@ -1,7 +1,7 @@
 import { ensure } from "../../core/options.ts";
 import { httpUrl, shownUrl } from "../../http/urls.ts";
 
-export interface Described {
+interface Described {
   name: string | undefined;
   description: string | undefined;
   version: string;

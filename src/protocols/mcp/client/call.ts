@@ -13,7 +13,7 @@ import { Replies } from "./replies.ts";
 import { outputFor } from "./results.ts";
 import { throughRounds } from "./rounds.ts";
 
-export interface ServerCall {
+interface ServerCall {
   pool: Pool;
   definition: ServerTool;
   mirrored: Mirrored[];

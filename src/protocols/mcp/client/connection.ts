@@ -30,7 +30,7 @@ export interface Identity {
 }
 
 /** What a call that follows one of the server's tasks wants to hear of. */
-export interface TaskListener {
+interface TaskListener {
   changed(): void;
   answer: Answerer;
 }

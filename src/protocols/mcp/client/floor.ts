@@ -6,7 +6,7 @@ const TRIAL_MS = 1000;
 /** How long a cancelled call is counted as still in flight. Where another user could get its question, it is longer. */
 const WIND_DOWN_MS = 1000;
 
-export interface Speaker {
+interface Speaker {
   user: string | undefined;
   /** What is called. Whether it asks is learnt under this name. */
   tool: string;

@@ -28,18 +28,15 @@ export interface HttpServer {
   transport?: "http" | "sse";
 }
 
-export interface MemoryServer {
+interface MemoryServer {
   /** What `app` or `agent` gives. It runs in this process, as the calling user. */
   app: object;
 }
 
-export type SampleCallback = (
-  request: SampleRequest,
-  caller: Caller,
-) => string | SampleReply | Promise<string | SampleReply>;
+type SampleCallback = (request: SampleRequest, caller: Caller) => string | SampleReply | Promise<string | SampleReply>;
 
 /** An AI SDK language model, `"provider/name"`, `"caller"` for the model of our own MCP client, or a function. */
-export type Sampler = Model | string | SampleCallback;
+type Sampler = Model | string | SampleCallback;
 
 /** Lists and predicates take the server's own names for its tools. */
 export interface MountOptions {

@@ -176,6 +176,12 @@ test("`stderr` gets each line that the server writes there", async () => {
   expect(await until(() => lines[0])).toBe("plain is up");
 });
 
+test("`stderr` gets a last line that has no line break", async () => {
+  const lines: string[] = [];
+  await errorOf({ name: "s", ...node("process.stderr.write('last words')"), stderr: (line) => lines.push(line) });
+  expect(lines).toContain("last words");
+});
+
 test("`roots` as a function gives each user a server of their own, with their folders", async () => {
   const { options, heard } = plainServer({ roots: ({ user }) => [`/srv/${user?.id}`] });
   const runtime = await started(callerOf(options));

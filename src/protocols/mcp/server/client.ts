@@ -26,7 +26,7 @@ const DECLARED_AS = {
   roots: { roots: {} },
   tasks: { extensions: { [TASKS_EXTENSION]: {} } },
 };
-export type Ability = keyof typeof DECLARED_AS;
+type Ability = keyof typeof DECLARED_AS;
 
 /** What a client has said of itself, in either era. */
 export interface Client {

@@ -33,13 +33,13 @@ export const LISTS = {
 } as const;
 type Member = (typeof LISTS)[keyof typeof LISTS];
 
-export interface Page {
+interface Page {
   /** The result's members, as JSON without its braces. */
   members: string;
   ttlMs: number;
 }
 
-export interface PageRequest {
+interface PageRequest {
   member: Member;
   cursor: unknown;
   revision: string;

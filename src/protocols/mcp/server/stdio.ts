@@ -8,7 +8,7 @@ import { errorJson, INVALID_REQUEST, RpcError } from "../../json-rpc.ts";
 import { readLines } from "../lines.ts";
 import { ServerConnection } from "./connection.ts";
 
-export interface Pipes {
+interface Pipes {
   input: Readable;
   write(text: string): void;
   maxBody: number;

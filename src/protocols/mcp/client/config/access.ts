@@ -2,7 +2,7 @@ import type { Section } from "./section.ts";
 
 /** When a model's call needs approval: by the usual rule, always, never, or unless it only reads. These are Codex's words. */
 const MODES = ["auto", "prompt", "approve", "writes"] as const;
-export type Mode = (typeof MODES)[number];
+type Mode = (typeof MODES)[number];
 
 /** What an entry says about its server's tools, by the server's own names for them. */
 export interface Access {

@@ -60,8 +60,7 @@ function tomlLine(text: string, keys: readonly string[]): number {
   const lines = text.split("\n");
   let found = 0;
   for (const key of keys) {
-    const literal = key.replace(/\W/g, "\\$&");
-    const pattern = new RegExp(`^([^#=]*[[.]|[^#]*[{,])?\\s*["']?${literal}["']?\\s*[\\].=]`);
+    const pattern = new RegExp(`^([^#=]*[[.]|[^#]*[{,])?\\s*["']?${RegExp.escape(key)}["']?\\s*[\\].=]`);
     const next = lines.findIndex((line, index) => index >= found && pattern.test(line));
     found = Math.max(found, next);
   }
