@@ -5,11 +5,14 @@ import { HttpAgent } from "@ag-ui/client";
 import { agent } from "hawser";
 import { a2uiCard, actionOf, type Component, rendersSurfaces, surface, surfaces } from "hawser/a2ui";
 import { scriptedModel } from "hawser/testing";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { ROOT } from "../../../test/support/files.ts";
 import { rpc, saying, send } from "../../../test/support/http.ts";
 import { code, served } from "../../../test/support/runtimes.ts";
 import { problemInMessage } from "./schemas.ts";
+
+// The reference renderer loads Lit, which would say that it is in development mode.
+vi.hoisted(() => Object.assign(globalThis, { litIssuedWarnings: new Set(["dev-mode"]) }));
 
 const metadata = { a2uiRendererCapabilities: { "1.0": { supportedCatalogIds: [basicCatalog.id] } } };
 const text = (text: unknown): Component => ({ id: "root", component: "Text", text });
@@ -54,18 +57,33 @@ test("over A2A a surface goes only to a caller that renders it, and an action co
   expect((await taskOf({})).artifacts[0].parts).toEqual([{ text: "Plain" }]);
 
   const parts = [await taskOf({ metadata }), await acting(action)].map((task) => task.artifacts[0].parts[0]);
+  const inPart = await taskOf({ parts: [{ data: {}, metadata }] });
+  expect(nameAfter(inPart.artifacts[0].parts[0].data)).toBe("Nobody");
   expect(parts.map((part) => part.metadata.mimeType)).toEqual(["application/a2ui+json", "application/a2ui+json"]);
   expect(nameAfter(parts.flatMap(({ data }) => data))).toBe("Ada");
   expect((await acting({ name: "greet" })).status.message.parts[0].text).toMatch(/not valid A2UI.*surfaceId/);
 });
 
-test("over AG-UI a surface is an activity, and an action is a forwarded property", async () => {
+test("over AG-UI a surface is one activity, which renders by itself, and an action is a forwarded property", async () => {
   const client = new HttpAgent({ url: `${(await served(greeter)).url}/ag-ui` });
   client.addMessage({ id: "1", role: "user", content: "Hi" });
   await client.runAgent({ forwardedProps: metadata });
   await client.runAgent({ forwardedProps: { ...metadata, a2uiAction: { userAction: action } } });
   const activities = client.messages.filter((message) => message.activityType === "a2ui-surface");
-  expect(nameAfter(activities.flatMap(({ content }) => content.a2ui_operations))).toBe("Ada");
+  expect(activities.map(({ content }) => nameAfter(content.a2ui_operations))).toEqual(["Ada"]);
+});
+
+test("an action that a page sends again is done once, and does not hide a new message", async () => {
+  const turns: string[] = [];
+  const { url } = await served(code((ctx) => void turns.push(actionOf(ctx)?.name ?? ctx.text)));
+  const client = new HttpAgent({ url: `${url}/ag-ui` });
+  const run = (userAction: object) => client.runAgent({ forwardedProps: { a2uiAction: { userAction } } });
+  await run(action);
+  await run(action);
+  client.addMessage({ id: "1", role: "user", content: "Thanks" });
+  await run(action);
+  await run({ ...action, timestamp: "2027-01-01T00:00:05Z" });
+  expect(turns).toEqual(["greet", "Thanks", "greet"]);
 });
 
 test("every example of the specification is valid", () => {

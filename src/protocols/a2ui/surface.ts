@@ -23,6 +23,8 @@ export interface Action {
   surfaceId: string;
   sourceComponentId: string;
   timestamp: string;
+  /** The action in words, if its component gave any. */
+  userMessage?: string;
   /** The values that the component's action asked for. They come from the caller, like any input. */
   context: Record<string, Json>;
 }
@@ -36,7 +38,9 @@ export const a2uiCard = {
 
 /** Whether the caller has said, with this request, that it renders the basic catalog. */
 export function rendersSurfaces({ message }: Pick<Context, "message">): boolean {
-  const capabilities = message.metadata?.a2uiRendererCapabilities;
+  const capabilities = [message, ...message.parts.filter(({ type }) => type === "data")]
+    .map(({ metadata }) => metadata?.a2uiRendererCapabilities)
+    .find(Boolean);
   const offered = isObject(capabilities) && isObject(capabilities["1.0"]) && capabilities["1.0"].supportedCatalogIds;
   return Array.isArray(offered) && offered.includes(BASIC_CATALOG);
 }

@@ -4,6 +4,7 @@ import { type Artifact, type Part, textOf } from "../../core/parts.ts";
 import { surfaceMessagesIn } from "../../core/surfaces.ts";
 import { REPLY_ID, type Task, type TaskEvent } from "../../core/task.ts";
 import { idOf } from "./questions.ts";
+import { partId, type Surfaces } from "./surfaces.ts";
 
 type Spelt<E> = E extends { type: infer T extends string } ? Omit<E, "type"> & { type: `${T}` } : never;
 /** An event, with its type as a plain string. */
@@ -16,6 +17,7 @@ export type WireEvent = Spelt<AGUIEvent>;
 export class TaskEvents {
   readonly #task: Task;
   readonly #send: (event: WireEvent) => void;
+  readonly #surfaces: Surfaces;
   /** The ids of the messages and tool calls that the page has. */
   readonly #known = new Set<string>();
   /** How many messages of text it has, and the last one, with where in the reply that starts. */
@@ -24,7 +26,8 @@ export class TaskEvents {
   #length = 0;
   #open: string | undefined;
 
-  constructor(task: Task, messages: Message[], send: (event: WireEvent) => void) {
+  constructor(task: Task, messages: Message[], surfaces: Surfaces, send: (event: WireEvent) => void) {
+    this.#surfaces = surfaces;
     this.#task = task;
     this.#send = send;
     const prefix = `${task.id}:text:`;
@@ -39,10 +42,10 @@ export class TaskEvents {
   }
 
   /** Tells what the task had put out before it was watched. */
-  catchUp(): void {
+  async catchUp(): Promise<void> {
     for (const artifact of this.#task.artifacts) {
       if (artifact.id !== REPLY_ID) {
-        this.#artifact(artifact);
+        await this.#artifact(artifact);
         continue;
       }
       const [reply, { offset, text }] = [textOf(artifact.parts), this.#last];
@@ -51,14 +54,14 @@ export class TaskEvents {
     }
   }
 
-  take(event: TaskEvent): void {
+  async take(event: TaskEvent): Promise<void> {
     if (event.type === "text") {
       if (event.replace) {
         this.endText();
         this.#length = 0;
       }
       this.#text(event.text);
-    } else if (event.type === "artifact") this.#artifact(event.artifact);
+    } else if (event.type === "artifact") await this.#artifact(event.artifact);
     else if (event.type === "progress") {
       const { message, done, total } = event;
       this.#activity(`${this.#task.id}:progress`, "progress", { message, done, total });
@@ -90,12 +93,14 @@ export class TaskEvents {
     this.#send({ type: "TEXT_MESSAGE_CONTENT", messageId: this.#open, delta });
   }
 
-  #artifact({ id, name, description, parts }: Artifact): void {
+  async #artifact({ id, name, description, parts }: Artifact): Promise<void> {
     for (const [index, part] of parts.entries()) {
-      const messageId = `${this.#task.id}:${id}:${index}`;
+      const messageId = partId(this.#task.id, id, index);
       const operations = surfaceMessagesIn(part);
-      if (operations) this.#activity(messageId, "a2ui-surface", { a2ui_operations: operations });
-      else if (part.trace === "plan") this.#activity(messageId, "plan", part.type === "data" ? part.data : {});
+      if (operations) {
+        for (const surface of await this.#surfaces.take(messageId, operations))
+          this.#activity(surface.messageId, "a2ui-surface", { a2ui_operations: surface.operations });
+      } else if (part.trace === "plan") this.#activity(messageId, "plan", part.type === "data" ? part.data : {});
       else if (part.trace) this.#trace(messageId, part);
       else if (part.type === "text" && name === undefined) this.#say(messageId, part.text);
       else this.#activity(messageId, "artifact", { name, description, part });

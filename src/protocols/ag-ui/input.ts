@@ -1,8 +1,8 @@
 import type { ContentPart, ResumeEntry, RunAgentInput, Message as WireMessage } from "@ag-ui/core";
 import { RunAgentInputSchema } from "@ag-ui/core/schemas";
-import { HawserError } from "../../core/errors.ts";
 import { withHistory } from "../../core/history.ts";
-import { isObject, type JsonObject } from "../../core/json.ts";
+import { digest } from "../../core/ids.ts";
+import { canonicalJson, isObject, type JsonObject } from "../../core/json.ts";
 import { ensure } from "../../core/options.ts";
 import type { Message, Part } from "../../core/parts.ts";
 import { describeIssues } from "../../core/schema.ts";
@@ -12,9 +12,33 @@ import { surfacePart } from "../../core/surfaces.ts";
 
 export type Input = RunAgentInput & { resume?: ResumeEntry[] };
 
-export function parseInput(json: unknown): Input {
+const ROLES = ["developer", "system", "assistant", "user", "tool", "activity", "reasoning"];
+const PART_TYPES = ["text", "image", "audio", "video", "document"];
+
+/** Leaves out what the protocol says must not fail a run: what a later version added, and files that only a provider has. */
+function usable(messages: unknown[], warn: (message: string) => void): unknown[] {
+  const dropped = new Set<string>();
+  const drop = (what: string) => !dropped.add(what);
+  const knows = (names: string[], name: unknown) =>
+    typeof name !== "string" || names.includes(name) || drop(JSON.stringify(name.slice(0, 40)));
+  const canUse = ({ type, source }: { type?: unknown; source?: { type?: unknown } }) =>
+    knows(PART_TYPES, type) && (source?.type !== "file" || drop("a provider's handle"));
+  const kept = messages.flatMap((message) => {
+    if (!isObject(message)) return [message];
+    if (!knows(ROLES, message.role)) return [];
+    if (!Array.isArray(message.content)) return message;
+    const content = message.content.filter((part) => canUse(Object(part)));
+    return { ...message, content: content.length > 0 ? content : "" };
+  });
+  if (dropped.size > 0) warn(`An AG-UI run goes on without: ${[...dropped].slice(0, 10).join(", ")}`);
+  return kept;
+}
+
+export function parseInput(json: unknown, warn: (message: string) => void): Input {
   ensure(json !== undefined, "The request is not JSON");
-  const { data, error } = RunAgentInputSchema.safeParse(json);
+  const { messages } = Object(json);
+  const given = Array.isArray(messages) ? { ...json, messages: usable(messages, warn) } : json;
+  const { data, error } = RunAgentInputSchema.safeParse(given);
   ensure(data, `The request is not an AG-UI run: ${describeIssues(error?.issues ?? [])}`);
   ensure(data.threadId !== "", "The threadId is empty");
   return data as Input;
@@ -28,16 +52,16 @@ function toPart(part: ContentPart): Part {
   if (part.type === "text") return { type: "text", text: part.text };
   const { type, value, mimeType: mediaType } = part.source;
   const name = typeof part.metadata?.filename === "string" ? part.metadata.filename : undefined;
-  if (type === "file")
-    throw new HawserError("invalid", "A file must come as data or a URL, not as a provider's handle");
   if (type === "url") return { type: "file", name, mediaType, url: value };
   return { type: "file", name, mediaType, base64: Buffer.from(value, "base64").toString("base64") };
 }
 
-/** What a person did on an A2UI surface, if that is what started the run. */
-export function actionIn({ forwardedProps }: Input): Part | undefined {
+/** What a person did on an A2UI surface. Its time tells a second press from the first one sent again. */
+export function actionIn({ forwardedProps, runId }: Input): { id: string; part: Part } | undefined {
   const action = forwardedProps?.a2uiAction?.userAction;
-  return isObject(action) ? surfacePart([{ version: "1.0", action }]) : undefined;
+  if (!isObject(action)) return undefined;
+  const id = `action:${action.timestamp ? digest(canonicalJson(action)) : runId}`;
+  return { id, part: surfacePart([{ version: "1.0", action }]) };
 }
 
 /** `earlier` is a history that this server has not seen. */

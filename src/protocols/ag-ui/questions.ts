@@ -54,7 +54,8 @@ function named(id: string): Omit<Reply, "valueFor"> {
 function fromEntry({ interruptId, status, payload }: ResumeEntry): Reply {
   function valueFor(question: Question): Json | undefined {
     if (question.kind === "call") return undefined;
-    if (status === "cancelled") return null;
+    // An outcome cannot be declined, so it stays open.
+    if (status === "cancelled") return question.kind === "outcome" ? undefined : null;
     ensure(payload !== undefined, `The resume entry for "${interruptId}" has no payload`);
     if (question.kind !== "approval" || !isObject(payload)) {
       return answerTo(question.id, payload, [question])[question.id];

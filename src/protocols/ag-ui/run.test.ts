@@ -1,6 +1,6 @@
 import { type BaseEvent, HttpAgent, type RunAgentParameters } from "@ag-ui/client";
 import { EventSchemas } from "@ag-ui/core/schemas";
-import { agent, app, type Context, plan, tool } from "hawser";
+import { agent, app, type Context, plan, tool, UnknownOutcomeError } from "hawser";
 import { scriptedModel } from "hawser/testing";
 import { expect, test } from "vitest";
 import { storedText, tempStore } from "../../../test/support/files.ts";
@@ -69,6 +69,24 @@ test("a thread that the server has not seen brings its history along, and a file
     { type: "file", mediaType: "image/png", base64: "AQID" },
   ]);
   expect(result.props).toEqual({ plan: "gold" });
+});
+
+test("a part that cannot be used, or is of a later version, is left out with a warning", async () => {
+  const warnings: string[] = [];
+  const { url } = await served(
+    code((ctx) => ({ parts: ctx.message.parts })),
+    { log: (level, message) => level === "warning" && warnings.push(message) },
+  );
+  const handle = { type: "document", source: { type: "file", value: "file-1" } };
+  const messages = [
+    { id: "1", role: "narrator", content: "Once" },
+    { id: "2", role: "user", content: [handle, { type: "hologram" }, { type: "text", text: "Hi" }] },
+  ];
+  const events = (await send(`${url}/ag-ui`, { body: { threadId: "t", runId: "r", messages } })).messages;
+  expect([events.at(-1).result, warnings]).toEqual([
+    { parts: [{ type: "text", text: "Hi" }] },
+    [expect.stringMatching(/narrator.*provider's handle.*hologram/)],
+  ]);
 });
 
 test("thoughts and tool calls show only where the agent shares them", async () => {
@@ -208,18 +226,35 @@ test("a page that is cut off cancels nothing, and gets the rest when it runs aga
   expect([page.said(), starts.length]).toEqual([["One. ", "Two."], 1]);
 });
 
+test("a page that rejoins with the state that it had does not undo what the agent changed meanwhile", async () => {
+  const { url } = await served(code((ctx) => ctx.state.set("shared", { step: 2 })));
+  const messages = [{ id: "1", role: "user", content: "Go" }];
+  for (const runId of ["first", "again"]) {
+    const events = (await send(`${url}/ag-ui`, { body: { threadId: "t", runId, messages, state: { step: 1 } } }))
+      .messages;
+    expect(events).toContainEqual({ type: "STATE_SNAPSHOT", snapshot: { step: 2 } });
+  }
+});
+
+test("an unknown outcome that a page abandons stays open, and the page can go on", async () => {
+  const lost = () => Promise.reject(new UnknownOutcomeError("No reply"));
+  const page = pageAt((await served(code((ctx) => (ctx.text === "Pay" ? ctx.step("pay", lost) : "Hello")))).url);
+  const { outcome } = await page.say("Pay");
+  const resume = [{ interruptId: outcome.interrupts[0].id, status: "cancelled" as const }];
+  expect([(await page.say("Hi", { resume })).outcome, page.said()]).toEqual([outcome, ["Hello"]]);
+});
+
 test("each agent has its own endpoint, and a request that is not a run is refused with the reason", async () => {
   const { url } = await served(app({ agents: [code(() => "A"), agent({ name: "b", run: () => "B" })] }));
   const page = pageAt(`${url}/agents/b`);
   await page.say("Who?");
   expect(page.said()).toEqual(["B"]);
   const run = { threadId: "t", runId: "r", messages: [{ id: "1", role: "user", content: "Hi" }] };
-  const handle = { type: "document", source: { type: "file", value: "file-1" } };
   for (const [body, reason] of [
     [{}, "threadId"],
     [{ ...run, threadId: "\0" }, "NUL"],
     [{ ...run, messages: [] }, "no message"],
-    [{ ...run, messages: [{ id: "1", role: "user", content: [handle] }] }, "provider's handle"],
+    [{ ...run, messages: [{ id: "1", role: "user", content: [{ type: "text", text: 1 }] }] }, "not an AG-UI run"],
   ] as const) {
     const { status, text } = await send(`${url}/ag-ui`, { body });
     expect([status, text]).toEqual([400, expect.stringContaining(reason)]);

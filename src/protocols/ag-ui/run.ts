@@ -10,6 +10,7 @@ import { type Exchange, HttpError, readJson } from "../../http/exchange.ts";
 import { TaskEvents, type WireEvent } from "./events.ts";
 import { type Input, parseInput } from "./input.ts";
 import { toInterrupt } from "./questions.ts";
+import { Surfaces } from "./surfaces.ts";
 import { Thread } from "./thread.ts";
 
 /** How often the shared state is looked at. Any agent of the conversation may change it, in any process. */
@@ -19,7 +20,7 @@ const STATE_MS = 250;
 export async function serveRun(engine: Engine, agent: string, exchange: Exchange): Promise<void> {
   const { request, response, user } = exchange;
   if (request.method !== "POST") throw new HttpError(405, "Use POST", { allow: "POST" });
-  const input = parseInput(await readJson(exchange));
+  const input = parseInput(await readJson(exchange), (message) => engine.log("warning", message));
   const thread = new Thread(engine, agent, user, input);
   const watches: Watch[] = [];
   const leave = () => {
@@ -62,10 +63,11 @@ async function tell(thread: Thread, input: Input, watches: Watch[], stream: Even
   const [tasks, calls]: [Task[], string[]] = [[], []];
   try {
     for (const watch of watches) {
-      const events = new TaskEvents(watch.task, messages, send);
-      events.catchUp();
+      const surfaces = new Surfaces(() => thread.turnsBefore(watch.task));
+      const events = new TaskEvents(watch.task, messages, surfaces, send);
+      await events.catchUp();
       for await (const event of watch) {
-        events.take(event);
+        await events.take(event);
         if (behind) await behind;
       }
       events.endText();

@@ -15,6 +15,7 @@ import { type Reply, repliesIn } from "./questions.ts";
 /** The key of the conversation's state that the page shares. */
 const SHARED = "shared";
 const MOST_PAUSED = 100;
+const MOST_EARLIER = 1000;
 
 /** A thread is a conversation. Of all that a run's input repeats, only what is new reaches it. */
 export class Thread {
@@ -36,8 +37,7 @@ export class Thread {
 
   /** Gives the tasks that the run is about: those that it answers, and then the one that it starts or rejoins. */
   async *begin(): AsyncIterable<Watch> {
-    const { messages, runId } = this.#input;
-    await this.#takeState();
+    const { messages } = this.#input;
     let answered = false;
     const replies = await repliesIn(this.#input, () => this.paused());
     for (const [id, own] of Map.groupBy(replies, ({ taskId }) => taskId)) {
@@ -46,20 +46,21 @@ export class Thread {
       if (watch) yield watch;
     }
     const action = actionIn(this.#input);
-    // A page may leave the action among its properties while it answers what the action led to.
-    if (action && !answered) return yield this.#submit(`action:${runId}`, [action], []);
-
     const end = messages.findLastIndex(({ role }) => role === "user") + 1;
     const fresh: Part[] = [];
     let [start, known]: [number, string?] = [end];
     for (let message = messages[start - 1]; message?.role === "user"; message = messages[--start - 1]) {
-      known = await this.#engine.findByKey({ ...this.#access, key: this.#keyOf(message.id) });
+      known = await this.#taskOf(message.id);
       if (known) break;
       fresh.unshift(...partsIn(message.content));
     }
-    if (fresh.length > 0)
-      return yield this.#submit((messages[end - 1] as WireMessage).id, fresh, messages.slice(0, start));
-    if (answered) return;
+    // A page may leave an action among its properties while it goes on, or answers what the action led to.
+    const speaks = fresh.length > 0 && (!action || end === messages.length);
+    if (speaks) yield this.#submit((messages[end - 1] as WireMessage).id, fresh, messages.slice(0, start));
+    const acted = action && (await this.#taskOf(action.id));
+    if (action && !acted && !answered) return yield this.#submit(action.id, [action.part], []);
+    if (speaks || answered) return;
+    known = acted ?? known;
     const answers = replies.length > 0 || messages.at(-1)?.role === "tool";
     ensure(known, `The run has no message from the user${answers ? ", and what it answers was not found" : ""}`);
     yield this.#engine.watch(known, isSettled);
@@ -80,11 +81,24 @@ export class Thread {
     return (await this.#engine.list({ name, user, contextId, states, limit: MOST_PAUSED })).tasks.reverse();
   }
 
+  /** Oldest first. */
+  async turnsBefore({ id, createdAt }: Task): Promise<Task[]> {
+    const { name, user, contextId } = this.#conversation;
+    const { tasks } = await this.#engine.list({ name, user, contextId, limit: MOST_EARLIER });
+    return tasks
+      .filter((task) => task.id !== id && task.createdAt <= createdAt)
+      .sort((one, other) => one.createdAt - other.createdAt);
+  }
+
+  #taskOf(messageId: string): Promise<string | undefined> {
+    return this.#engine.findByKey({ ...this.#access, key: this.#keyOf(messageId) });
+  }
+
   async #storedState(): Promise<string> {
     return (await this.#engine.store.state(conversationHolder(this.#conversation), SHARED))[0]?.[1] ?? "{}";
   }
 
-  /** A page that has just loaded has an empty state, which takes nothing away. A run that is sent again changes nothing. */
+  /** A page that has just loaded has an empty state, which takes nothing away. It is taken once in a run. */
   async #takeState(): Promise<void> {
     const { state, runId } = this.#input;
     if (state === undefined || (isObject(state) && Object.keys(state).length === 0)) return;
@@ -106,6 +120,7 @@ export class Thread {
       if (value !== undefined) answers[questionId] = value;
     }
     if (Object.keys(answers).length === 0) return this.#engine.watch(id, isSettled);
+    await this.#takeState();
     return this.#engine.answer(id, { id: digest(JSON.stringify(answers)), answers });
   }
 
@@ -114,6 +129,7 @@ export class Thread {
     const unseen =
       earlier.length > 0 && (await this.#engine.store.list({ ...this.#conversation, limit: 1 })).length === 0;
     const message = toMessage(this.#input, id, parts, unseen ? earlier : []);
+    await this.#takeState();
     return this.#engine.submit({ kind: "agent", ...this.#access, contextId, message, key: this.#keyOf(id) });
   }
 
