@@ -11,7 +11,7 @@ import type { Watch } from "../../engine/watch.ts";
 import { EventStream } from "../../http/event-stream.ts";
 import { type Exchange, readJson, STATUS_OF, segmentsOf, sendJson } from "../../http/exchange.ts";
 import type { Protocol } from "../protocol.ts";
-import { createRequest, fromMessage, resumeRequest, toMessage, toPart, toRun, wireName } from "./wire.ts";
+import { createRequest, fromInput, fromMessage, resumeRequest, toMessage, toPart, toRun, wireName } from "./wire.ts";
 
 // The entry point "hawser/agent-communication".
 
@@ -68,7 +68,7 @@ async function route(exchange: Exchange, engine: Engine): Promise<void> {
         await readJson(exchange),
         "The run",
       );
-      const message = { id: newId(), role: "user" as const, parts: input.flatMap(fromMessage) };
+      const message = { id: newId(), role: "user" as const, parts: fromInput(input) };
       const { name } = agentCalled(agent_name);
       return respond(
         exchange,

@@ -1,6 +1,7 @@
 import { z } from "zod";
+import { withHistory } from "../../core/history.ts";
 import { parseJson } from "../../core/json.ts";
-import { file, type Part, partsOf } from "../../core/parts.ts";
+import { file, type Message, type Part, partsOf } from "../../core/parts.ts";
 import { questionParts } from "../../core/question.ts";
 import { isFinal, type Task, type TaskState } from "../../core/task.ts";
 
@@ -8,7 +9,7 @@ import { isFinal, type Task, type TaskState } from "../../core/task.ts";
 
 const text = z.string().nullish();
 const part = z.object({ name: text, content_type: text, content: text, content_encoding: text, content_url: text });
-const message = z.object({ parts: z.array(part) });
+const message = z.object({ role: z.string().default("user"), parts: z.array(part) });
 const mode = z.enum(["sync", "async", "stream"]).default("sync");
 
 export const createRequest = z.object({
@@ -52,6 +53,15 @@ export function fromMessage({ parts }: z.infer<typeof message>): Part[] {
       ? { type: "text", text: bytes.toString() }
       : file({ ...about, content: bytes });
   });
+}
+
+/** The request is what the last speaker said, be that another agent. What came before is history. */
+export function fromInput(input: z.infer<typeof message>[]): Part[] {
+  const start = input.findLastIndex(({ role }) => role !== input.at(-1)?.role) + 1;
+  const history = input.slice(0, start).map((message): Message => {
+    return { id: "", role: message.role === "user" ? "user" : "agent", parts: fromMessage(message) };
+  });
+  return withHistory(input.slice(start).flatMap(fromMessage), history);
 }
 
 export function toPart(part: Part): object {
