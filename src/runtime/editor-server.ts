@@ -1,4 +1,5 @@
-import { relative, resolve } from "node:path";
+import { realpathSync } from "node:fs";
+import { basename, dirname, join, relative, resolve } from "node:path";
 import type { McpServer, Stream } from "@agentclientprotocol/sdk";
 import { tool } from "../agents/tool.ts";
 import { ensure } from "../core/options.ts";
@@ -12,9 +13,18 @@ import type { App } from "./app.ts";
 
 const path = { type: "string", description: "Absolute, or relative to the project" } as const;
 
+/** Where a path leads once its links are followed. One that is not on the disk leads through its folder. */
+function real(path: string): string {
+  try {
+    return realpathSync(path);
+  } catch {
+    return dirname(path) === path ? path : join(real(dirname(path)), basename(path));
+  }
+}
+
 function fileTools({ client, sessionId, can, cwd }: Editor): Kit["tools"] {
   const at = (given: string) => ({ sessionId, path: resolve(cwd, given) });
-  const outside = (given: string) => /^\.\.([\\/]|$)|^[a-z]:/i.test(relative(cwd, resolve(cwd, given)));
+  const outside = (given: string) => /^\.\.([\\/]|$)|^[a-z]:/i.test(relative(real(cwd), real(resolve(cwd, given))));
   const read = tool({
     name: "read_text_file",
     description: `Reads a file as the editor has it, with unsaved changes. The project is at ${cwd}.`,
@@ -55,7 +65,7 @@ const BORROWED: Borrowed = {
     const { _meta, ...params } = toElicitation(question, STATELESS).params;
     const reply = await client.request("elicitation/create", { ...params, sessionId } as never);
     return reply.action === "accept" || reply.action === "decline"
-      ? answerFromForm(question, reply as never)
+      ? answerFromForm(question, { ...reply, content: Object(reply).content ?? undefined } as never)
       : undefined;
   },
 };

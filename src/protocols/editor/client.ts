@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { Readable, Writable } from "node:stream";
 import {
   client,
+  type InitializeResponse,
   type NewSessionResponse,
   ndJsonStream,
   PROTOCOL_VERSION,
@@ -9,6 +10,7 @@ import {
   RequestError,
   type RequestPermissionRequest,
   type SessionUpdate,
+  type ToolCallUpdate,
 } from "@agentclientprotocol/sdk";
 import { getDefaultEnvironment } from "@modelcontextprotocol/client/stdio";
 import type { Context } from "../../core/context.ts";
@@ -16,7 +18,7 @@ import { messageOf, RejectedError, UnknownOutcomeError } from "../../core/errors
 import { withHistory } from "../../core/history.ts";
 import { signalTree, spawnTree } from "../../core/process-trees.ts";
 import { atMost, noop } from "../../core/promises.ts";
-import { fromBlock, toBlock } from "./content.ts";
+import { fromBlock, toPromptBlock } from "./content.ts";
 
 const START_MS = 60_000;
 /** How long it has to stop when asked, and again after SIGTERM. */
@@ -33,7 +35,7 @@ export interface Launch {
 }
 
 /** Says whether a person allows what the agent asks to do. */
-export type Approve = (ctx: Context, call: { title: string; input: unknown }) => Promise<boolean>;
+export type Approve = (ctx: Context, call: object) => Promise<boolean>;
 
 function show(ctx: Context, update: SessionUpdate): void {
   if (update.sessionUpdate === "agent_message_chunk") {
@@ -61,8 +63,24 @@ export async function promptAgent(
     lastWords = (lastWords + text).slice(-2000);
   });
 
+  // A request for permission need say no more of its call than has changed since the call was announced.
+  const calls = new Map<string, ToolCallUpdate>();
+  function note(call: ToolCallUpdate): ToolCallUpdate {
+    const given = Object.entries(call).filter(([, value]) => value !== null && value !== undefined);
+    return Object.assign(calls.getOrInsert(call.toolCallId, call), Object.fromEntries(given));
+  }
+  function take(update: SessionUpdate): void {
+    if (update.sessionUpdate === "tool_call" || update.sessionUpdate === "tool_call_update") {
+      if (update.status === "completed" || update.status === "failed") calls.delete(update.toolCallId);
+      else note(update);
+    }
+    show(ctx, update);
+  }
   async function permit({ toolCall, options }: RequestPermissionRequest) {
-    const allowed = await approve(ctx, { title: toolCall.title ?? toolCall.toolCallId, input: toolCall.rawInput });
+    const { toolCallId, title, kind, rawInput: input, locations, content } = note(toolCall);
+    const paths = locations?.length ? locations.map(({ path }) => path) : undefined;
+    const changes = content?.length ? content : undefined;
+    const allowed = await approve(ctx, { title: title ?? toolCallId, kind, input, paths, content: changes });
     // An approval holds for one call, so "always" is never chosen.
     const chosen = options.find(({ kind }) => kind === (allowed ? "allow_once" : "reject_once"));
     return {
@@ -72,7 +90,7 @@ export async function promptAgent(
   const connection = client({ name: "hawser" })
     .onRequest("session/request_permission", ({ params }) => permit(params))
     // What comes before the prompt is a loaded session's history.
-    .onNotification("session/update", ({ params }) => void (prompted && show(ctx, params.update)))
+    .onNotification("session/update", ({ params }) => void (prompted && take(params.update)))
     .connect(ndJsonStream(Writable.toWeb(child.stdin), Readable.toWeb(child.stdout) as ReadableStream<Uint8Array>));
   const { agent } = connection;
   const late = setTimeout(() => connection.close(new Error(`it did not start within ${START_MS} ms`)), START_MS);
@@ -85,7 +103,12 @@ export async function promptAgent(
 
   try {
     await once(child, "spawn");
-    const { agentCapabilities: can } = await agent.request("initialize", { protocolVersion: PROTOCOL_VERSION });
+    const hello = { protocolVersion: PROTOCOL_VERSION };
+    const { protocolVersion: version, agentCapabilities: can } = await agent.request<InitializeResponse>(
+      "initialize",
+      hello,
+    );
+    if (version !== PROTOCOL_VERSION) throw new Error(`it speaks version ${version}, and not ${PROTOCOL_VERSION}`);
     const place = { cwd, mcpServers: [] };
     const loading =
       can?.loadSession && earlier ? agent.request("session/load", { ...place, sessionId: earlier }) : undefined;
@@ -93,7 +116,9 @@ export async function promptAgent(
     sessionId = loaded || (await agent.request<NewSessionResponse>("session/new", place)).sessionId;
     clearTimeout(late);
     ctx.signal.throwIfAborted();
-    const prompt = withHistory(ctx.message.parts, loaded ? [] : ctx.history).map(toBlock);
+    const prompt = withHistory(ctx.message.parts, loaded ? [] : ctx.history).map((part) =>
+      toPromptBlock(part, can?.promptCapabilities ?? {}, (message) => ctx.log(message, { level: "warning" })),
+    );
     prompted = true;
     const { stopReason } = await agent.request<PromptResponse>("session/prompt", { sessionId, prompt });
     if (stopReason === "refusal") throw new RejectedError(`Agent "${name}" refused the request`);

@@ -1,4 +1,4 @@
-import type { ContentBlock, SessionUpdate } from "@agentclientprotocol/sdk";
+import type { ContentBlock, PromptCapabilities, SessionUpdate } from "@agentclientprotocol/sdk";
 import { isObject } from "../../core/json.ts";
 import { type Artifact, file, type Part } from "../../core/parts.ts";
 
@@ -26,8 +26,22 @@ export function toBlock(part: Part): ContentBlock {
   } = part;
   if (base64 === undefined) return { type: "resource_link", name, uri: url, mimeType };
   if (mimeType?.startsWith("image/")) return { type: "image", data: base64, mimeType };
+  if (mimeType?.startsWith("audio/")) return { type: "audio", data: base64, mimeType };
   const content = mimeType?.startsWith("text/") ? { text: Buffer.from(base64, "base64").toString() } : { blob: base64 };
   return { type: "resource", resource: { uri, mimeType, ...content } };
+}
+
+/** An agent may be sent only the kinds of content that it has said it takes. A file of text can always go as text. */
+export function toPromptBlock(part: Part, takes: PromptCapabilities, warn: (message: string) => void): ContentBlock {
+  const block = toBlock(part);
+  if (block.type === "text" || block.type === "resource_link") return block;
+  if (takes[block.type === "resource" ? "embeddedContext" : block.type]) return block;
+  const { name = "A file", mediaType = "its type" } = part;
+  if (block.type === "resource" && "text" in block.resource)
+    return { type: "text", text: `[${name}]\n${block.resource.text}` };
+  const notice = `${name} is left out, as the agent does not take ${mediaType}`;
+  warn(notice);
+  return { type: "text", text: `[${notice}]` };
 }
 
 export function said(text: string): SessionUpdate {
@@ -48,7 +62,7 @@ export function updatesOf(taskId: string, { parts }: Artifact): SessionUpdate[] 
     }
     const toolCallId = `${taskId}:${id}`;
     if (part.trace === "tool-call")
-      return { sessionUpdate: "tool_call", toolCallId, title: name, status: "in_progress", rawInput: args };
+      return { sessionUpdate: "tool_call", toolCallId, title: name, name, status: "in_progress", rawInput: args };
     const status = isObject(response) && "error" in response ? "failed" : "completed";
     return { sessionUpdate: "tool_call_update", toolCallId, status, rawOutput: response };
   });

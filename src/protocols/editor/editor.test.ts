@@ -1,8 +1,9 @@
 import { spawn } from "node:child_process";
+import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { Readable, Writable } from "node:stream";
 import { client, ndJsonStream, type SessionUpdate } from "@agentclientprotocol/sdk";
-import { agent, app, tool } from "hawser";
+import { agent, app, file, tool } from "hawser";
 import { codingAgent } from "hawser/editor";
 import { expect, onTestFinished, test } from "vitest";
 import { linesOf, tempProject } from "../../../test/support/files.ts";
@@ -17,6 +18,9 @@ import { scriptedModel } from "hawser/testing";
 const deploy = tool({ name: "deploy", approve: true, run: () => appendFileSync("deploys", "one\\n") });
 const jobs = {
   ask: async (ctx) => "Hello " + (await ctx.ask("Name?")),
+  both: async (ctx) => (await Promise.all([ctx.ask("Name?"), ctx.ask("City?")])).join(" of "),
+  agree: (ctx) => ctx.ask({ message: "Notes?", schema: { type: "object", properties: { notes: { type: "string" } } } }).then(() => "Noted"),
+  link: (ctx) => ctx.call("read_text_file", { path: "link/secret" }).then(() => "Read", (error) => error.message),
   count: (ctx) => "Turn " + (ctx.turns.length + 1),
   deploy: (ctx) => ctx.call(deploy, {}).then(() => "Deployed", (error) => error.message),
   wait: (ctx) => (ctx.write("Waiting"), ctx.signal.addEventListener("abort", () => appendFileSync("stopped", "yes\\n")), ctx.sleep(60000)),
@@ -51,7 +55,10 @@ async function editorIn(
       const { optionId } = options.find(({ kind }) => kind === wanted);
       return { outcome: { outcome: "selected", optionId } };
     })
-    .onRequest("elicitation/create", () => ({ action: "accept", content: { answer: "Grace" } }))
+    .onRequest("elicitation/create", ({ params }) => ({
+      action: "accept",
+      content: params.message === "Name?" ? { answer: "Grace" } : null,
+    }))
     .onRequest("fs/read_text_file", ({ params }) => ({ content: `Unsaved text of ${params.path}` }))
     .onRequest("fs/write_text_file", ({ params }) => void files.set(params.path, params.content))
     .connect(ndJsonStream(Writable.toWeb(child.stdin), Readable.toWeb(child.stdout)));
@@ -109,12 +116,38 @@ test("a model plans, and uses the editor's files and servers, with permission fo
 
 test("a question is a form where the editor has them, and otherwise the next prompt answers it", async () => {
   const cwd = tempProject({ "agent.ts": AGENT });
-  const [plain, rich] = [await editorIn(cwd), await editorIn(cwd, { can: { elicitation: { form: {} } } })];
+  const [plain, rich] = await Promise.all([editorIn(cwd), editorIn(cwd, { can: { elicitation: { form: {} } } })]);
   const session = await plain.open();
   expect(await plain.prompt(session, "ask")).toEqual(["end_turn", "Name?"]);
   expect(await plain.prompt(session, "Ada")).toEqual(["end_turn", "Hello Ada"]);
   expect(await rich.prompt(await rich.open(), "ask")).toEqual(["end_turn", "Hello Grace"]);
+  expect(await rich.prompt(await rich.open(), "agree")).toEqual(["end_turn", "Noted"]);
+  const said = [];
+  for (const text of ["both", "Ada", "London"]) said.push((await plain.prompt(session, text))[1]);
+  expect(said).toEqual(["Name?", "City?", "Ada of London"]);
   await expect(plain.prompt(session, "fail")).rejects.toThrow("Out of order");
+});
+
+test("a link out of the project needs permission, and a session is closed and resumed but not made up", async () => {
+  const cwd = tempProject({ "agent.ts": AGENT });
+  symlinkSync(tempProject({ secret: "" }), join(cwd, "link"));
+  const { agent, prompt, open, said, updates } = await editorIn(cwd, {
+    can: { fs: { readTextFile: true } },
+    allow: () => false,
+  });
+  const sessionId = await open();
+  expect(await prompt(sessionId, "link")).toEqual(["end_turn", expect.stringContaining("refused")]);
+
+  const waiting = prompt(sessionId, "wait");
+  await until(() => said());
+  await agent.request("session/close", { sessionId });
+  expect(await waiting).toEqual(["cancelled", "Waiting"]);
+  await expect(prompt(sessionId, "count")).rejects.toMatchObject({ code: -32002 });
+  await agent.request("session/resume", { sessionId, cwd });
+  expect([[...updates], await prompt(sessionId, "count")]).toEqual([[], ["end_turn", "Turn 3"]]);
+  await expect(agent.request("session/load", { sessionId: "other", cwd, mcpServers: [] })).rejects.toMatchObject({
+    code: -32002,
+  });
 });
 
 test("a session is loaded after a crash, whose write no automatic permission can repeat", async () => {
@@ -187,6 +220,47 @@ test("a coding agent keeps its session, asks a person, is cancelled, and leaves 
   for await (const event of waiting) if (event.type === "text") await waiting.cancel();
   await until(() => linesOf(join(cwd, "stopped")).length > 0);
   expect((await (await say("crash")).result()).questions).toMatchObject([{ kind: "outcome" }]);
+});
+
+/** An agent with no capabilities. It asks permission by a call's id alone, and then says what it was sent. */
+const PLAIN = `
+const send = (message) => console.log(JSON.stringify({ jsonrpc: "2.0", ...message }));
+const update = (update) => send({ method: "session/update", params: { sessionId: "s", update } });
+let turn;
+require("node:readline").createInterface(process.stdin).on("line", (line) => {
+  const { id, method, params } = JSON.parse(line);
+  if (method === "initialize") return send({ id, result: { protocolVersion: Number(process.argv[1]) } });
+  if (method === "session/new") return send({ id, result: { sessionId: "s" } });
+  if (method === "session/prompt") {
+    turn = { id, text: JSON.stringify(params.prompt) };
+    update({ sessionUpdate: "tool_call", toolCallId: "1", title: "Clean", kind: "execute", rawInput: { command: "make clean" } });
+    const options = [{ optionId: "yes", name: "Yes", kind: "allow_once" }];
+    return send({ id: "ask", method: "session/request_permission", params: { sessionId: "s", toolCall: { toolCallId: "1" }, options } });
+  }
+  update({ sessionUpdate: "agent_message_chunk", content: { type: "text", text: turn.text } });
+  send({ id: turn.id, result: { stopReason: "end_turn" } });
+});`;
+
+const plainAgent = (version: number) =>
+  started(codingAgent({ name: "coder", command: process.execPath, args: ["-e", PLAIN, `${version}`], cwd: "." }));
+
+test("an approval shows the call that a coding agent announced, and the agent gets only what it can take", async () => {
+  const task = await (await plainAgent(1)).send([
+    file({ name: "a.txt", mediaType: "text/plain", content: "Hello" }),
+    file({ name: "b.png", mediaType: "image/png", content: "PNG" }),
+  ]);
+  expect((await task.result()).questions).toMatchObject([
+    { args: { title: "Clean", kind: "execute", input: { command: "make clean" } } },
+  ]);
+  await task.answer(true);
+  expect(JSON.parse((await task.result()).text)).toEqual([
+    { type: "text", text: expect.stringMatching(/a\.txt.*Hello/s) },
+    { type: "text", text: expect.stringMatching(/b\.png.*left out/) },
+  ]);
+});
+
+test("a coding agent of another version is not prompted", async () => {
+  expect(await (await plainAgent(2)).run("Go")).toMatchObject({ error: expect.stringContaining("version 2") });
 });
 
 test("a coding agent that cannot start fails with the cause, and leaves no doubt", async () => {

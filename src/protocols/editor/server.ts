@@ -5,6 +5,7 @@ import {
   type NewSessionRequest,
   PROTOCOL_VERSION,
   RequestError,
+  type ResumeSessionRequest,
   type Stream,
 } from "@agentclientprotocol/sdk";
 import { checkStorable, newId } from "../../core/ids.ts";
@@ -29,23 +30,23 @@ export interface Borrowed {
   form(editor: Editor, question: Question): Promise<Json | undefined>;
 }
 
+function unknown(sessionId: string): RequestError {
+  return new RequestError(-32002, "There is no such session", { sessionId });
+}
+
 /** Serves an agent until the editor closes the connection. */
 export function serveEditor(engine: Engine, name: string, stream: Stream, borrowed: Borrowed): Promise<void> {
   const program = engine.program as Program;
   const sessions = new Map<string, EditorSession>();
   let can: ClientCapabilities = {};
 
-  function open(sessionId: string, { cwd, mcpServers }: NewSessionRequest, client: AgentContext): EditorSession {
+  async function open({ sessionId, cwd, mcpServers = [] }: ResumeSessionRequest, client: AgentContext, isNew = false) {
     checkStorable(sessionId);
     const editor = { client, sessionId, can, cwd, mcpServers };
+    const form = (question: Question) => borrowed.form(editor, question);
+    const session = new EditorSession({ engine, agent: name, sessionId, client, form });
+    if (!isNew && !sessions.has(sessionId) && !(await session.isStored())) throw unknown(sessionId);
     program.lend(sessionId, borrowed.tools(editor));
-    const session = new EditorSession({
-      engine,
-      agent: name,
-      sessionId,
-      client,
-      form: (question) => borrowed.form(editor, question),
-    });
     sessions.set(sessionId, session);
     return session;
   }
@@ -58,20 +59,27 @@ export function serveEditor(engine: Engine, name: string, stream: Stream, borrow
         agentInfo: { name, version: program.app.version },
         agentCapabilities: {
           loadSession: true,
+          sessionCapabilities: { resume: {}, close: {} },
           promptCapabilities: { image: true, audio: true, embeddedContext: true },
           mcpCapabilities: { http: true, sse: true },
         },
       };
     })
-    .onRequest("session/new", ({ params, client }) => {
+    .onRequest("session/new", async ({ params, client }) => {
       const sessionId = newId();
-      open(sessionId, params, client);
+      await open({ ...params, sessionId }, client, true);
       return { sessionId };
     })
-    .onRequest("session/load", ({ params, client }) => open(params.sessionId, params, client).replay())
+    .onRequest("session/load", async ({ params, client }) => (await open(params, client)).replay())
+    .onRequest("session/resume", ({ params, client }) => open(params, client).then(() => ({})))
+    .onRequest("session/close", ({ params: { sessionId } }) => {
+      sessions.get(sessionId)?.cancel();
+      // That ends the session's servers.
+      if (sessions.delete(sessionId)) program.lend(sessionId, []);
+    })
     .onRequest("session/prompt", async ({ params: { sessionId, prompt } }) => {
       const session = sessions.get(sessionId);
-      if (!session) throw RequestError.resourceNotFound(sessionId);
+      if (!session) throw unknown(sessionId);
       return { stopReason: await session.prompt(prompt) };
     })
     .onNotification("session/cancel", ({ params }) => sessions.get(params.sessionId)?.cancel())

@@ -6,6 +6,7 @@ import {
   type SessionUpdate,
   type StopReason,
 } from "@agentclientprotocol/sdk";
+import { answersIn } from "../../core/answers.ts";
 import { HawserError } from "../../core/errors.ts";
 import { eventsBetween } from "../../core/events.ts";
 import { newId } from "../../core/ids.ts";
@@ -46,6 +47,10 @@ export class EditorSession {
     this.#init = init;
   }
 
+  async isStored(): Promise<boolean> {
+    return (await this.#tasks(1)).length > 0;
+  }
+
   async replay(): Promise<void> {
     for (const task of await this.#tasks()) {
       for (const part of task.history[0]?.parts ?? [])
@@ -59,6 +64,14 @@ export class EditorSession {
   async prompt(blocks: ContentBlock[]): Promise<StopReason> {
     const turn: Turn = { cancelled: Promise.withResolvers() };
     this.#turn = turn;
+    try {
+      return await this.#take(turn, blocks);
+    } finally {
+      if (this.#turn === turn) this.#turn = undefined;
+    }
+  }
+
+  async #take(turn: Turn, blocks: ContentBlock[]): Promise<StopReason> {
     let watch = await this.#deliver(blocks.map(fromBlock));
     turn.task = watch.task.id;
     if (turn.isCancelled) this.cancel();
@@ -103,8 +116,11 @@ export class EditorSession {
   async #deliver(parts: Part[]): Promise<Watch> {
     const { engine, agent: name, sessionId: contextId } = this.#init;
     const [last] = await this.#tasks(1);
-    const [question] = last?.questions ?? [];
-    const reply = { parts, askAgain: question?.kind !== "approval" };
+    const [question, ...others] = last?.questions ?? [];
+    // The person was shown only the first, so where several are open the answer must name it.
+    const isOneOfMany = question && others.length > 0 && parts.every(({ type }) => type === "text");
+    const named: Part[] = isOneOfMany ? [{ type: "data", data: { answers: answersIn(parts, [question]) } }] : parts;
+    const reply = { parts: named, askAgain: question?.kind !== "approval" };
     const answered = last && question && (await this.#answer(last.id, reply));
     return answered || engine.submit({ kind: "agent", name, contextId, message: { id: newId(), role: "user", parts } });
   }
