@@ -34,6 +34,14 @@ export interface Append {
   release?: { wakeAt?: number };
 }
 
+/** The last time that a `Date` can hold. */
+const END_OF_TIME = 8.64e15;
+
+/** An append's `wakeAt` as a database can hold it. One that it cannot would fail every task in the commit. */
+export function wakeTimeOf({ release }: Append): number | null {
+  return release?.wakeAt === undefined ? null : Math.min(Math.ceil(release.wakeAt), END_OF_TIME);
+}
+
 /** `"fenced"`: the task has a newer owner. `"duplicate"`: another task has that key. Neither writes anything. */
 export type Appended = "ok" | "fenced" | "duplicate";
 

@@ -11,7 +11,7 @@ import type { Store } from "../store/store.ts";
 
 const LANDING_MS = 10_000;
 
-export interface Evidence {
+interface Evidence {
   /** The writes that the crashed process had entered. */
   writes: Step[];
   /** The unbroken run's outcomes. */

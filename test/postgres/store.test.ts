@@ -55,6 +55,12 @@ test.each<[string, (url: string) => unknown, RegExp]>([
   await expect(openStore(url)).rejects.toThrow(reason);
 });
 
+test("the host may be a parameter, as for a socket", async () => {
+  const { username, password, hostname, port, pathname } = new URL(tempStore());
+  const store = await open(`postgres://${username}:${password}@${pathname}?host=${hostname}&port=${port}`);
+  expect(await store.count({})).toBe(0);
+});
+
 test("a server that is down or refuses the password is named, and the password is not", async () => {
   const url = Object.assign(new URL(tempStore()), { password: "hush" });
   await expect(openStore(url.href)).rejects.toThrow(

@@ -1,6 +1,6 @@
 import { APIS, providerServer } from "./providers/server.ts";
 
-export interface ChatRequest {
+interface ChatRequest {
   messages: { role: string; content?: string; tool_call_id?: string; tool_calls?: { id: string }[] }[];
   tools?: { function: { name: string } }[];
 }

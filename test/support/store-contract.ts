@@ -182,6 +182,32 @@ export function storeContract(open: () => Promise<Store>): void {
     expect([await store.records("a", 0, "app"), await store.records("a", 0, "other")]).toEqual([[1, 2], []]);
   });
 
+  test("an id with a NUL finds nothing, and does no harm to the reads beside it", async () => {
+    const store = await open();
+    await store.append([append("a", 0, [1])]);
+    const [odd, plain] = await Promise.all([store.summary("a\0"), store.summary("a")]);
+    expect([odd, plain?.id]).toEqual([undefined, "a"]);
+    expect(await Promise.all([store.records("a\0"), store.records("a")])).toEqual([[], [1]]);
+    for (const filter of [{ contextId: "c\0" }, { user: "ann\0" }, { name: "agent\0" }])
+      expect([await store.list({ ...filter, limit: 9 }), await store.count(filter)]).toEqual([[], 0]);
+  });
+
+  test("a time to wake at need not be whole, or near", async () => {
+    const store = await open();
+    const times = [0.5, Number.MAX_SAFE_INTEGER, 1e30];
+    const appends = times.map((wakeAt, at) => append(`t${at}`, 0, [1], { release: { wakeAt } }));
+    expect(await store.append(appends)).toEqual(["ok", "ok", "ok"]);
+    await expect.poll(() => store.due("app")).toEqual(["t0"]);
+  });
+
+  test("an empty secret comes back, and two closes at once are one", async () => {
+    const store = await open();
+    const name = { app: "app", user: "ann", name: "token" };
+    await store.putSecret(name, "");
+    expect(await store.secret(name)).toEqual({ text: "", version: 1 });
+    await Promise.all([store.close(), store.close()]);
+  });
+
   test("ids that are long, and alike in their start, stay apart", async () => {
     const store = await open();
     const start = randomBytes(8000).toString("base64");

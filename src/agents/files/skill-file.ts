@@ -4,7 +4,7 @@ import { isObject } from "../../core/json.ts";
 import { ensure } from "../../core/options.ts";
 import { readText, withPlainSpaces } from "./read.ts";
 
-export interface SkillFile {
+interface SkillFile {
   name: string;
   description: string;
   /** Its author keeps it from models. */

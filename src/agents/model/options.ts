@@ -48,7 +48,7 @@ export interface ModelOptions extends Partial<typeof LIMITS> {
 
 export const MODEL_KEYS = ["model", "instruction", "settings", "output", "handoffs", "vision", ...Object.keys(LIMITS)];
 
-export const SETTINGS = [
+const SETTINGS = [
   "maxOutputTokens",
   "temperature",
   "topP",

@@ -1,17 +1,18 @@
 import type { JournalRecord } from "../../core/records.ts";
-import type { Append, Appended, Claim, Command } from "../store.ts";
+import { type Append, type Appended, type Claim, type Command, wakeTimeOf } from "../store.ts";
 import { batched } from "./batch.ts";
 import type { Database, Query } from "./database.ts";
 import type { Lease } from "./lease.ts";
-import { keyOf } from "./schema.ts";
+import { keyOf, sought } from "./schema.ts";
 import type { Timers, Wake } from "./timers.ts";
 
 /** As the type `hawser.append`. */
-function toRow({ id, header, joins, epoch, from, to, json, state, updatedAt, release }: Append, index: number): object {
+function toRow(append: Append, index: number): object {
+  const { id, header, joins, epoch, from, to, json, state, updatedAt, release } = append;
   const { app, name, user, contextId: context, key, parent } = header ?? {};
   const key_digest = header && key !== undefined ? keyOf(header.app, header.name, header.user, key) : undefined;
   // biome-ignore format: one row
-  return { place: index + 1, id, app, name, user, context, key, key_digest, parent, joins, epoch, start: from, length: to, json, state, held: !release, wake_at: release?.wakeAt, at: updatedAt };
+  return { place: index + 1, id, app, name, user, context, key, key_digest, parent, joins, epoch, start: from, length: to, json, state, held: !release, wake_at: wakeTimeOf(append) ?? undefined, at: updatedAt };
 }
 
 /** Writing and reading journals, and who may write each. */
@@ -80,7 +81,7 @@ export class Journals {
         WHERE task = (SELECT n FROM hawser.tasks WHERE id = ask.id AND app = coalesce(ask.app, app)) AND position >= start
         ORDER BY position
       ) found ORDER BY place, position`,
-      [asks.map(({ id }) => id), asks.map(({ from }) => from), asks.map(({ app }) => app)],
+      [asks.map(({ id }) => sought(id)), asks.map(({ from }) => from), asks.map(({ app }) => app)],
     );
     const found = asks.map((): JournalRecord[][] => []);
     for (const { place, json } of rows) found[place - 1]?.push(JSON.parse(json));

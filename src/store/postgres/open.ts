@@ -26,10 +26,9 @@ export async function openPostgres(url: string, log: Logger): Promise<Store> {
     process.env.HAWSER_SECRET,
     "A PostgreSQL store needs HAWSER_SECRET, the key of its tokens, set to the same long random text on every replica",
   );
-  ensure(
-    URL.canParse(url),
-    "The store's postgres:// URL is not valid. In a password, write # / ? and % with percent-encoding.",
-  );
+  // With `?host=`, as for a socket, a user may have no host after it.
+  const parsed = URL.parse(url) ?? URL.parse(url.replace(/\/\/[^/?#]*@\//, "///"));
+  ensure(parsed, "The store's postgres:// URL is not valid. In a password, write # / ? and % with percent-encoding.");
   const secrets = new Secrets();
   // Until it is open, a failure is told once, by the error.
   let opened = false;
@@ -46,7 +45,7 @@ export async function openPostgres(url: string, log: Logger): Promise<Store> {
     await createLeaseQueues(boss);
   } catch (cause) {
     await disconnect();
-    const { host, pathname } = new URL(url);
+    const { host, pathname } = parsed;
     const why = messageOf(causesOf(cause).at(-1));
     throw new HawserError("unavailable", `Cannot open the store postgres://${host}${pathname}: ${why}`, { cause });
   }

@@ -1,4 +1,4 @@
-import { digest } from "../../core/ids.ts";
+import { digest, isStorable } from "../../core/ids.ts";
 import type { Secrets } from "../secrets.ts";
 import type { Query } from "./database.ts";
 
@@ -19,6 +19,11 @@ export function bucketOf(text: string): string {
 /** An index entry has a limit on its size and callers' ids have none, so indexes hold a digest or the start of one. */
 export function keyOf(...parts: string[]): string {
   return digest(JSON.stringify(parts));
+}
+
+/** An id to look for. One that could not be stored becomes NULL, which matches nothing, as it would fail a whole batch. */
+export function sought(id: string): string | null {
+  return isStorable(id) ? id : null;
 }
 
 /** Compares a column in the way that its index can. */

@@ -1,21 +1,22 @@
 import type { Filter, Header, Page, Store, Summary } from "../store.ts";
 import { batched } from "./batch.ts";
 import type { Database } from "./database.ts";
-import { keyOf, sameAs } from "./schema.ts";
+import { keyOf, sameAs, sought } from "./schema.ts";
 
 function conditionsOf(filter: Filter & Partial<Page>): { where: string; values: unknown[] } {
   const { app, name, user, contextId, states, since, undelegated, after } = filter;
   const conditions = ["true"];
   const values: unknown[] = [];
   const add = (value: unknown, condition: (parameter: string) => string) =>
-    value !== undefined && conditions.push(condition(`$${values.push(value)}`));
+    value !== undefined &&
+    conditions.push(condition(`$${values.push(typeof value === "string" ? sought(value) : value)}`));
   add(app, (it) => `app = ${it}`);
   add(name, (it) => `name = ${it}`);
   add(user, (it) => (user ? sameAs('"user"', it) : `"user" = ${it}`));
   add(contextId, (it) => sameAs("context", it));
   add(states, (it) => `state = ANY (${it})`);
   add(since, (it) => `updated_at >= ${it}`);
-  add(after?.updatedAt, (it) => `(updated_at, id) < (${it}, $${values.push(after?.id)})`);
+  add(after?.updatedAt, (it) => `(updated_at, id) < (${it}, $${values.push(sought(after?.id ?? ""))})`);
   if (undelegated) conditions.push("parent IS NULL");
   return { where: `WHERE ${conditions.join(" AND ")}`, values };
 }
@@ -43,7 +44,9 @@ export function summariesIn(db: Database): Pick<Store, "summary" | "findByKey" |
 
   return {
     summary: batched(async (ids: string[]) => {
-      const found = new Map((await select("WHERE id = ANY ($1)", [ids])).map((summary) => [summary.id, summary]));
+      const found = new Map(
+        (await select("WHERE id = ANY ($1)", [ids.map(sought)])).map((summary) => [summary.id, summary]),
+      );
       return ids.map((id) => found.get(id));
     }),
     findByKey: ({ app, name, user, key }) => byKey(keyOf(app, name, user, key)),

@@ -46,6 +46,7 @@ export class SqliteStore implements Store {
   readonly #writer: Pick<WriteThread, "writeAll" | "close">;
   readonly #secrets: Secrets;
   readonly #statements = new Map<string, Statement>();
+  #closing: Promise<void> | undefined;
   #reads = 0;
   #sharing = false;
   #queued: { write: Write; done: PromiseWithResolvers<unknown> }[] = [];
@@ -219,7 +220,8 @@ export class SqliteStore implements Store {
   }
 
   putSecret(name: SecretName, text: string | undefined, version?: number): Promise<boolean> {
-    return this.#write({ op: "put-secret", ...name, sealed: text && this.#secrets.seal(text), version });
+    const sealed = text === undefined ? undefined : this.#secrets.seal(text);
+    return this.#write({ op: "put-secret", ...name, sealed, version });
   }
 
   async prune(before: number, app?: string): Promise<number> {
@@ -256,8 +258,12 @@ export class SqliteStore implements Store {
     return loadRows(this.#db, this.#secrets, rows);
   }
 
-  async close(): Promise<void> {
-    if (!this.#db.isOpen) return;
+  close(): Promise<void> {
+    this.#closing ??= this.#close();
+    return this.#closing;
+  }
+
+  async #close(): Promise<void> {
     this.#flush();
     await this.#writer.close();
     this.#owners?.close();

@@ -1,4 +1,4 @@
-import type { Append, Appended } from "../store.ts";
+import { type Append, type Appended, wakeTimeOf } from "../store.ts";
 import { type Database, transaction } from "./database.ts";
 import { type MemoryWrite, prepareMemoryWrites } from "./memory.ts";
 import { type OutboxWrite, prepareOutboxWrites } from "./outbox.ts";
@@ -15,10 +15,8 @@ export type Write =
   | OutboxWrite
   | UpkeepWrite;
 
-export type WriteAll = (writes: Write[]) => unknown[];
-
 /** Gives a function that makes any number of writes in one transaction, and so with one sync. */
-export function prepareWrites(db: Database, owner: string): WriteAll {
+export function prepareWrites(db: Database, owner: string): (writes: Write[]) => unknown[] {
   const insertTask = db.prepare(`
     INSERT OR IGNORE INTO tasks
       (id, app, name, user, context, key, parent, state, length, owner, epoch, wake_at, created_at, updated_at)
@@ -47,9 +45,10 @@ export function prepareWrites(db: Database, owner: string): WriteAll {
   const upkeep = prepareUpkeep(db);
   const outbox = prepareOutboxWrites(db, owner);
 
-  function append({ id, header, epoch, from, to, json, state, updatedAt: at, release }: Append): Appended {
+  function append(given: Append): Appended {
+    const { id, header, epoch, from, to, json, state, updatedAt: at, release } = given;
     const holder = release ? null : owner;
-    const wakeAt = release?.wakeAt ?? null;
+    const wakeAt = wakeTimeOf(given);
     if (header) {
       const { app, name, user, contextId, key = null, parent = null } = header;
       const row = [id, app, name, user, contextId, key, parent, state, to, holder, epoch, wakeAt, at, at];
