@@ -56,10 +56,13 @@ export function adaptTool(dialect: Dialect, tool: ToolInfo): FunctionTool {
 
 /**
  * Gives a function that is to be given a conversation's messages in order. Earlier replies may be another provider's,
- * whose reasoning, signatures and ids mean nothing to this one. A reply that says nothing is left out.
+ * whose reasoning, signatures and ids mean nothing to this one. A reply that says nothing is left out. `ids`
+ * holds those of the calls so far.
  */
-export function messageAdapter(provider: string): (message: ModelMessage) => ModelMessage | undefined {
-  const ids = new Set<string>();
+export function messageAdapter(
+  provider: string,
+  ids = new Set<string>(),
+): (message: ModelMessage) => ModelMessage | undefined {
   /** The last reply's calls, by the ids that they had. */
   let calls: { id: string; sent: ToolCall }[] = [];
 

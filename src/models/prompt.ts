@@ -14,55 +14,93 @@ import { imagesIn, imagesToShow, takesImagesInResults, toToolResult } from "./to
 /** The URLs that a provider fetches for itself, by media type. */
 type Fetched = Record<string, RegExp[]>;
 
-/** How far a conversation has been put into a model's terms, so that each step pays only for what it adds. */
-interface Progress {
-  model: Model;
-  vision: boolean | undefined;
-  adapt: ReturnType<typeof messageAdapter>;
-  read: number;
-  adapted: ModelMessage[];
-  /** The tools' images since the last message of the user, and those of them that are shown. */
-  images: FilePart[];
-  shown: Set<Part>;
-  /** The start of the prompt, and how many of `adapted` it stands for. */
-  settled: LanguageModelV3Message[];
-  written: number;
-}
+/** Whom a prompt is written for. */
+type Reader = { model: Model; vision: boolean | undefined; fetched: Fetched };
 
 /** Wrappers of models mark the last messages in place, such as for caching, so those are written afresh each time. */
 const FRESH = 4;
 
 /** A list of messages only grows. Whoever changes it in another way makes a new one. */
-const progresses = new WeakMap<ModelMessage[], Progress>();
+const writers = new WeakMap<ModelMessage[], PromptWriter>();
+/** For a list that `branchOf` made: the one that it came from, and how long that was. */
+const trunks = new WeakMap<ModelMessage[], { messages: ModelMessage[]; length: number }>();
 
-function catchUp(model: Model, { messages, vision }: ModelRequest): Progress {
-  let progress = progresses.get(messages);
-  if (progress?.model !== model || progress.vision !== vision) {
-    const adapt = messageAdapter(model.provider);
-    progress = { model, vision, adapt, read: 0, adapted: [], images: [], shown: new Set(), settled: [], written: 0 };
-    // A short list costs less to write again than to remember.
-    if (messages.length > FRESH) progresses.set(messages, progress);
-  }
-  const { images } = progress;
-  while (progress.read < messages.length) {
-    const message = progress.adapt(messages[progress.read++] as ModelMessage);
-    if (message) progress.adapted.push(message);
-    const added = message?.role === "tool" && (vision ?? takesImagesInResults(model)) ? imagesIn(message.outcomes) : [];
-    // Those of earlier turns are left out, so that one which a provider refuses cannot fail every later turn.
-    if (message?.role === "user" && progress.images.length > 0) progress.images = [];
-    else if (added.length > 0) progress.images = [...progress.images, ...added];
-  }
-  if (progress.images !== images)
-    Object.assign(progress, { shown: imagesToShow(progress.images), settled: [], written: 0 });
-  return progress;
+/** A copy to add a turn's messages to. What is written of the original serves each such copy. */
+export function branchOf(messages: ModelMessage[]): ModelMessage[] {
+  const branch = messages.slice();
+  trunks.set(branch, { messages, length: messages.length });
+  return branch;
 }
 
 /** Writes a request in the AI SDK's form. Its two versions differ here only in how they hold a file. */
 export function toPrompt(model: Model, request: ModelRequest, fetched: Fetched): LanguageModelV3Message[] {
-  const progress = catchUp(model, request);
-  const { adapted, settled, shown, vision } = progress;
+  const { system, messages, vision } = request;
+  const start: LanguageModelV3Message[] = system ? [{ role: "system", content: system.toWellFormed() }] : [];
+  return writerOf(messages, { model, vision, fetched }).after(start);
+}
 
-  function write(message: ModelMessage, to: LanguageModelV3Message[]): void {
+function writerOf(messages: ModelMessage[], reader: Reader): PromptWriter {
+  let writer = writers.get(messages);
+  if (writer?.reader.model !== reader.model || writer.reader.vision !== reader.vision) {
+    const trunk = trunks.get(messages);
+    const usable = trunk && trunk.length === trunk.messages.length;
+    writer = new PromptWriter(reader, usable ? writerOf(trunk.messages, reader) : undefined);
+    // A short list costs less to write again than to remember.
+    if (messages.length > FRESH) writers.set(messages, writer);
+  }
+  writer.catchUp(messages);
+  return writer;
+}
+
+/** Keeps a growing conversation in one model's terms, so that each step pays only for what it adds. */
+class PromptWriter {
+  readonly reader: Reader;
+  readonly #ids: Set<string>;
+  readonly #adapt: ReturnType<typeof messageAdapter>;
+  #read = 0;
+  #adapted: ModelMessage[] = [];
+  /** The tools' images since the last message of the user, and those of them that are shown. */
+  #images: FilePart[] = [];
+  #shown = new Set<Part>();
+  /** The start of the prompt, and how many of `adapted` it stands for. */
+  #settled: LanguageModelV3Message[] = [];
+  #written = 0;
+
+  constructor(reader: Reader, from?: PromptWriter) {
+    this.reader = reader;
+    this.#ids = new Set(from ? from.#ids : []);
+    this.#adapt = messageAdapter(reader.model.provider, this.#ids);
+    if (!from) return;
+    [this.#read, this.#adapted] = [from.#read, from.#adapted.slice()];
+    [this.#images, this.#shown] = [from.#images, from.#shown];
+    [this.#settled, this.#written] = [from.#settled.slice(), from.#written];
+  }
+
+  catchUp(messages: ModelMessage[]): void {
+    const { model, vision = takesImagesInResults(model) } = this.reader;
+    const before = this.#images;
+    while (this.#read < messages.length) {
+      const message = this.#adapt(messages[this.#read++] as ModelMessage);
+      if (message) this.#adapted.push(message);
+      const added = message?.role === "tool" && vision ? imagesIn(message.outcomes) : [];
+      // Those of earlier turns are left out, as they cost much and are seldom looked at again.
+      if (message?.role === "user" && this.#images.length > 0) this.#images = [];
+      else if (added.length > 0) this.#images = [...this.#images, ...added];
+    }
+    if (this.#images !== before) [this.#shown, this.#settled, this.#written] = [imagesToShow(this.#images), [], 0];
+    while (this.#written < this.#adapted.length - FRESH)
+      this.#write(this.#adapted[this.#written++] as ModelMessage, this.#settled);
+  }
+
+  after(start: LanguageModelV3Message[]): LanguageModelV3Message[] {
+    const prompt = start.concat(this.#settled);
+    for (const message of this.#adapted.slice(this.#written)) this.#write(message, prompt);
+    return prompt;
+  }
+
+  #write(message: ModelMessage, to: LanguageModelV3Message[]): void {
+    const { model, vision, fetched } = this.reader;
+    const shown = this.#shown;
     if (message.role === "assistant") to.push(toAssistant(message.reply));
     else if (message.role === "tool") {
       to.push({ role: "tool", content: message.outcomes.map((one) => toToolResult(model, one, shown)) });
@@ -76,14 +114,6 @@ export function toPrompt(model: Model, request: ModelRequest, fetched: Fetched):
       to.push({ role: "user", content: content.length > 0 ? content : [{ type: "text", text: "[An empty message]" }] });
     }
   }
-
-  while (progress.written < adapted.length - FRESH) write(adapted[progress.written++] as ModelMessage, settled);
-  const start: LanguageModelV3Message[] = request.system
-    ? [{ role: "system", content: request.system.toWellFormed() }]
-    : [];
-  const prompt = start.concat(settled);
-  for (const message of adapted.slice(progress.written)) write(message, prompt);
-  return prompt;
 }
 
 /** An image or a PDF stays a file. Any other part is put into words. */

@@ -132,6 +132,29 @@ test("a long conversation is summarised once, keeps its facts, and has the same 
   expect(breaks).toHaveLength(1);
 });
 
+test("each prompt of a conversation is the same whether or not the runtime remembers the one before", async () => {
+  const image = { type: "file", mediaType: "image/png", base64: "AAAA" };
+  const tools = [tool({ name: "look", input: { type: "object" }, run: ({ at }) => (at === "map" ? [image] : at) })];
+  async function promptsOf(restarting: boolean) {
+    const model = scriptedModel((request) =>
+      request.prompt.at(-1)?.role === "user"
+        ? { calls: [{ name: "look", id: "same", args: { at: lastRequest(request) } }] }
+        : "Seen",
+    );
+    const store = tempStore();
+    const open = () => started(agent({ name: "a", model, tools }), { store });
+    let runtime = await open();
+    for (const text of ["sky", "sea", "map", "sand", "map", "sun", "moon"]) {
+      await runtime.run(text, { contextId: "c" });
+      if (restarting) runtime = await runtime.close().then(open);
+    }
+    return model.requests.map(({ prompt }) => prompt);
+  }
+  const prompts = await promptsOf(false);
+  expect(prompts).toHaveLength(14);
+  expect(prompts).toEqual(await promptsOf(true));
+});
+
 function digger(options: Partial<AgentOptions>) {
   const dig = tool({
     name: "dig",

@@ -3,6 +3,7 @@ import { type Output, type Part, toResult, withoutTraces } from "../../core/part
 import { callStepName } from "../../engine/calls.ts";
 import { callsIn, type ModelMessage, type ToolCall, type ToolOutcome } from "../../models/model.ts";
 import { without } from "../../models/omissions.ts";
+import { branchOf } from "../../models/prompt.ts";
 import { tokensOf } from "./compaction.ts";
 import { LongResults } from "./long-results.ts";
 import { MODEL_STEP, type Move } from "./turn.ts";
@@ -38,7 +39,7 @@ export class Transcript {
 
     transcript.#measure();
     const copy = new Transcript(transcript.results.copy());
-    [copy.messages, copy.loaded] = [transcript.messages.slice(), transcript.loaded];
+    [copy.messages, copy.loaded] = [branchOf(transcript.messages), transcript.loaded];
     [copy.#measured, copy.#tokens] = [transcript.#measured, transcript.#tokens];
     return copy;
   }
