@@ -89,20 +89,6 @@ describe.each(Object.entries(APIS))("%s", (provider, api) => {
     expect(api.results(requests[1])).toEqual(names.map((name) => JSON.stringify([name, {}])));
   });
 
-  test("is tried again after the wait that it asks for, but not after a refusal", async () => {
-    const times: number[] = [];
-    const script = [
-      { status: 429, headers: { "retry-after": "1" } },
-      { status: 503, headers: { "retry-after": "0" } },
-      "Done",
-    ];
-    await providerServer(api, () => script[times.push(Date.now()) - 1] ?? { status: 401, message: "Bad key" });
-    expect((await run()).text).toBe("Done");
-    expect((times[1] as number) - (times[0] as number)).toBeGreaterThanOrEqual(990);
-    expect((await run()).error).toMatch(/failed with status 401: Bad key$/);
-    expect(times).toHaveLength(4);
-  });
-
   test("goes on with a turn that another provider began, and gets none of its reasoning (field case 38)", async () => {
     const other = provider === "anthropic" ? APIS.google : APIS.anthropic;
     const calls = [{ name: "s_bare", args: {} }];
@@ -117,6 +103,25 @@ describe.each(Object.entries(APIS))("%s", (provider, api) => {
     await providerServer(api, [{ calls: [{ name: "final_answer", args: { value: [1, 2] } }] }]);
     expect((await run({ output: { type: "array", items: { type: "integer" } } })).data).toEqual([1, 2]);
   });
+});
+
+test("each provider is tried again after the wait that it asks for, but not after a refusal", async () => {
+  const script = [
+    { status: 429, headers: { "retry-after": "1" } },
+    { status: 503, headers: { "retry-after": "0" } },
+    "Done",
+  ];
+  // They wait side by side.
+  const trials = Object.values(APIS).map(async (api) => {
+    const times: number[] = [];
+    await providerServer(api, () => script[times.push(Date.now()) - 1] ?? { status: 401, message: "Bad key" });
+    const runtime = await started(agent({ name: "a", model: api.model }));
+    expect((await runtime.run("hi")).text, api.model).toBe("Done");
+    expect((times[1] as number) - (times[0] as number), api.model).toBeGreaterThanOrEqual(990);
+    expect((await runtime.run("hi")).error, api.model).toMatch(/failed with status 401: Bad key$/);
+    expect(times, api.model).toHaveLength(4);
+  });
+  await Promise.all(trials);
 });
 
 test.each([
