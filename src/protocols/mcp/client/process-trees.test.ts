@@ -25,21 +25,27 @@ process.on("SIGTERM", () => {});
 setInterval(() => {}, 1000);
 await import("${pathToFileURL(PLAIN_SERVER)}");`;
 
-test.for<[string, string, number | string]>([
+const ENDINGS: [when: string, code: string, exit: number | string][] = [
   ["the runtime is closed", "await runtime.close();", 0],
   ["the program exits", "process.exit(7);", 7],
   ["it is sent SIGTERM", 'process.kill(process.pid, "SIGTERM");', "SIGTERM"],
   ["it handles SIGTERM itself", 'process.once("SIGTERM", () => runtime.close()).kill(process.pid, "SIGTERM");', 0],
-])("a wrapper and the stubborn server beneath it are gone when %s (field case 3)", async ([, then, exit]) => {
-  const host = hostOf({ command: process.execPath, args: ["wrapper.cjs"] }, `await runtime.run("pid");\n${then}`);
-  const cwd = tempProject({ "host.mjs": host, "wrapper.cjs": WRAPPER, "real.mjs": REAL });
-  const pids = () => linesOf(join(cwd, "pids"));
-  onTestFinished(() => {
-    for (const pid of pids().filter(isRunning)) process.kill(Number(pid), "SIGKILL");
+];
+
+// Each waits out a grace period, so they run together.
+test("a wrapper and the stubborn server beneath it are gone however their host ends (field case 3)", async () => {
+  const ending = ENDINGS.map(async ([when, then, exit]) => {
+    const host = hostOf({ command: process.execPath, args: ["wrapper.cjs"] }, `await runtime.run("pid");\n${then}`);
+    const cwd = tempProject({ "host.mjs": host, "wrapper.cjs": WRAPPER, "real.mjs": REAL });
+    const pids = () => linesOf(join(cwd, "pids"));
+    onTestFinished(() => {
+      for (const pid of pids().filter(isRunning)) process.kill(Number(pid), "SIGKILL");
+    });
+    expect(await launch(["host.mjs"], { cwd }).exited, when).toBe(exit);
+    expect(pids(), when).toHaveLength(2);
+    await expect.poll(() => pids().filter(isRunning), { message: when, timeout: 20_000 }).toEqual([]);
   });
-  expect(await launch(["host.mjs"], { cwd }).exited).toBe(exit);
-  expect(pids()).toHaveLength(2);
-  await until(() => !pids().some(isRunning));
+  await Promise.all(ending);
 });
 
 test("a server that is removed from its app is ended (field case 3)", async () => {

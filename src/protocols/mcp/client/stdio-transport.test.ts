@@ -31,9 +31,10 @@ test("a server that exits fails at once, with its code and its last words (field
 
 test("a silent server fails at the start-up deadline, and its process is gone (field case 1)", async () => {
   const file = join(tempFolder(), "pids");
-  const script = `fs.appendFileSync(${JSON.stringify(file)},process.pid+"\\n");setInterval(()=>{},1000)`;
-  expect(await errorOf({ name: "c", ...node(script), timeout: { start: 500 } })).toBe(
-    'MCP server "c" did not start within 500 ms',
+  // A shell has written its id long before Node would have started.
+  const args = ["-c", 'echo $$ >> "$0"; exec sleep 60', file];
+  expect(await errorOf({ name: "c", command: "sh", args, timeout: { start: 100 } })).toBe(
+    'MCP server "c" did not start within 100 ms',
   );
   expect(linesOf(file)).toHaveLength(1);
   expect(() => process.kill(Number(linesOf(file)[0]), 0)).toThrow("ESRCH");

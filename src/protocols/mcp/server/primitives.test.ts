@@ -269,6 +269,7 @@ describe.each<Era>(["modern", "legacy"])("with a %s client", (era) => {
     const asked: string[] = [];
     const client = await mcpClient(`${url}/mcp`, era, ({ message }) => ({
       action: asked.push(message) ? "accept" : "decline",
+      content: { approve: true },
     }));
     expect(textIn(await client.callTool({ name: "b_look" }))).toBe("seen");
     await client.callTool({ name: "b_wipe" });

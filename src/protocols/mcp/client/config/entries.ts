@@ -33,7 +33,8 @@ export function entriesOf(root: Section, path: string | undefined, project: stri
 
   const entries = new Map<string, Entry>();
   for (const [group, known] of groups) {
-    const sections = new Map(group.keys().map((name) => [name, group.section(name, name)]));
+    // Cline's command line keeps how to reach a server in an object of its own.
+    const sections = new Map(group.keys().map((name) => [name, group.section(name, name).hoisting("transport")]));
     const client = known ?? (allowed || settings.peek("excluded") ? "gemini" : clientOf(path, [...sections.values()]));
     for (const [name, section] of sections) {
       const isOff = section.boolean("disabled") === true || section.boolean("enabled") === false;

@@ -52,10 +52,12 @@ function stdioOf(entry: Section, reading: Reading): StdioServer {
   // Zed's older form keeps the whole command line in an object.
   const line = isObject(entry.peek("command")) ? entry.section("command") : entry;
   const envFile = filled(entry, "envFile", reading);
-  const passed = (entry.list("env_vars") ?? []).filter((name) => Object.hasOwn(process.env, name));
+  const passed = (entry.named("env_vars") ?? []).filter(
+    ({ name, source }) => source !== "remote" && Object.hasOwn(process.env, name),
+  );
   const fromFile = envFile ? entry.blame("envFile", () => parseEnv(readText(pathIn(reading, envFile)))) : {};
   const env = {
-    ...Object.fromEntries(passed.map((name) => [name, variable(name)])),
+    ...Object.fromEntries(passed.map(({ name }) => [name, variable(name)])),
     ...(fromFile as Record<string, string>),
     ...filledAll(line.section("env"), reading),
   };

@@ -68,6 +68,7 @@ describe("forms", () => {
       { context_servers: { s: { command: { path: process.execPath, args: [MIRROR], env: null } } } },
     ],
     ["cline_mcp_settings.json", one(mirror({ transportType: "stdio", disabled: false, autoApprove: [], timeout: 60 }))],
+    ["cline_mcp_settings.json", one({ transport: mirror({ type: "stdio" }), disabled: false })],
     [".codex/config.toml", `model = "x"\n${toml("startup_timeout_sec = 20")}`],
     ["bom.json", `\ufeff${JSON.stringify(one(mirror()))}`],
   ])("a stdio server is read from %s, with no warning", async (name, content) => {
@@ -80,6 +81,10 @@ describe("forms", () => {
     ["mcp_config.json", (url: string) => one({ serverUrl: url, headers: { "X-Key": "${env:KEY}" } })],
     [".gemini/settings.json", (url: string) => one({ httpUrl: url, headers: { "X-Key": "$KEY" } })],
     [".mcp.json", (url: string) => one({ type: "http", url: `\${UNSET:-${url}}`, headers: { "X-Key": "${KEY}" } })],
+    [
+      "cline_mcp_settings.json",
+      (url: string) => one({ transport: { type: "streamableHttp", url, headers: { "X-Key": "${env:KEY}" } } }),
+    ],
     ["config.toml", (url: string) => `[mcp_servers.s]\nurl = "${url}"\nenv_http_headers = { "X-Key" = "KEY" }`],
   ])("a remote server is read from %s, with its headers", async (name, content) => {
     vi.stubEnv("KEY", "k1");
@@ -99,6 +104,16 @@ describe("forms", () => {
     });
     await (await mounted(one({ type, url }))).tools();
     expect(methods[0]).toBe(method);
+  });
+
+  test("Codex's variables may be tables, and one of a remote machine is not taken from this one", async () => {
+    vi.stubEnv("KEY", "k1").stubEnv("FAR", "ours");
+    const config = configFile(
+      "config.toml",
+      toml('env_vars = [{ name = "KEY" }, { name = "FAR", source = "remote" }]'),
+    );
+    const { env } = await (await mounted(config)).facts();
+    expect([env.KEY, env.FAR]).toEqual(["k1", undefined]);
   });
 
   test("Codex's bearer token and fixed headers are sent", async () => {

@@ -75,10 +75,24 @@ export class Section {
     return this.#take(key, "a list of strings", fits)?.map(String);
   }
 
+  /** A list whose entries are names, or objects with a `name`. */
+  named(key: string): { name: string; [field: string]: unknown }[] | undefined {
+    const isNamed = (one: unknown) => typeof (isObject(one) ? one.name : one) === "string";
+    const fits = (value: unknown): value is (string | { name: string })[] =>
+      Array.isArray(value) && value.every(isNamed);
+    return this.#take(key, "a list of names", fits)?.map((one) => (typeof one === "string" ? { name: one } : one));
+  }
+
   /** Empty if it is absent. With `server`, messages about it and what is in it name that server. */
   section(key: string, server = this.#server): Section {
     this.#read.add(key);
     return new Section(this.#source, this.peek(key) ?? {}, [...this.#keys, key], server);
+  }
+
+  /** This section with the fields of the object under `key`, if there is one, as its own. */
+  hoisting(key: string): Section {
+    const { [key]: inner, ...outer } = this.#fields;
+    return isObject(inner) ? new Section(this.#source, { ...inner, ...outer }, this.#keys, this.#server) : this;
   }
 
   #take<T>(key: string, kind: string, fits: (value: unknown) => value is T): T | undefined {
