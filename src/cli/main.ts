@@ -1,12 +1,13 @@
 #!/usr/bin/env node
 import { existsSync } from "node:fs";
+import { enableCompileCache } from "node:module";
 import { Command, InvalidArgumentError, Option } from "commander";
 import { HawserError } from "../core/errors.ts";
 import { logToStderr, traceOf } from "../core/log.ts";
 import { TASK_STATES } from "../core/task.ts";
 import { VERSION } from "../core/version.ts";
 import { CLIENTS } from "../protocols/mcp/client/config/clients.ts";
-import { envFilesOf, loadEnvFiles } from "./project.ts";
+import { cacheFor, envFilesOf, loadEnvFiles } from "./project.ts";
 
 function wholeNumber(most: number): (text: string) => number {
   return (text) => {
@@ -49,8 +50,11 @@ function scopeOption(whose: string): Option {
 function readSettings(command: Command): void {
   const [target = ""] = command.args;
   if (command.parent === tasks) loadEnvFiles([".env"]);
-  else if (/^(serve|chat|inspect|call|manifest)$/.test(command.name()) && existsSync(target))
+  else if (/^(serve|chat|inspect|call|manifest)$/.test(command.name()) && existsSync(target)) {
     loadEnvFiles(envFilesOf(target));
+    const cache = cacheFor(target);
+    if (cache) enableCompileCache(cache);
+  }
   const { HAWSER_STORE: store } = process.env;
   if (store && command.opts().store === undefined) command.setOptionValue("store", store);
 }
