@@ -21,6 +21,8 @@ interface Skill {
   path: string;
 }
 
+/** A summary of a long conversation does not keep a skill's instructions word for word. */
+const RELOAD = "Load it again if you have only a summary of it.";
 const DEEPEST = 4;
 const MOST_LISTED = 100;
 const MEDIA_TYPES: Record<string, string> = {
@@ -47,7 +49,7 @@ export function skills(folders: string | URL | readonly (string | URL)[], option
     tool({
       name: "load_skill",
       description: "Gives a skill's instructions, and the names of its files.",
-      instruction: `When a task matches one of these skills, call load_skill first, and follow what it gives.\n${catalogue}`,
+      instruction: `When a task matches one of these skills, call load_skill first, and follow what it gives. ${RELOAD}\n${catalogue}`,
       input: { type: "object", properties: { name }, required: ["name"] },
       effect: "read",
       run: (args) => load(found.get(args.name) as Skill),
