@@ -1,11 +1,10 @@
-import { readFile } from "node:fs/promises";
-import { HawserError, messageOf } from "../../../core/errors.ts";
+import { HawserError } from "../../../core/errors.ts";
 import { isObject, parseJson } from "../../../core/json.ts";
 import { ensure } from "../../../core/options.ts";
 import { PeerError } from "../../../engine/definitions.ts";
 import { shownUrl } from "../../../http/urls.ts";
 import { CARD_PATHS } from "../extension.ts";
-import { type Card, parseCard } from "../wire/card.ts";
+import { type Card, parseCard, readCardFile } from "../wire/card.ts";
 import { readText, requestTo, statusError } from "./http-requests.ts";
 import type { Settings } from "./options.ts";
 
@@ -20,7 +19,7 @@ export async function readCard(settings: Settings, headers: Record<string, strin
     source instanceof URL
       ? await download(source, label, headers)
       : typeof source === "string"
-        ? await fromFile(source, what)
+        ? await readCardFile(source, what)
         : source;
   ensure(isObject(json), `${what} must be a JSON object`);
   let card = parseCard(json, what);
@@ -33,14 +32,6 @@ export async function readCard(settings: Settings, headers: Record<string, strin
   ].filter(Boolean);
   ensure(missing.length === 0, `${what} needs ${missing.join(", and ")}`);
   return { ...card, name };
-}
-
-async function fromFile(path: string, what: string): Promise<unknown> {
-  try {
-    return JSON.parse(new TextDecoder().decode(await readFile(path)));
-  } catch (cause) {
-    throw new HawserError("invalid", `${what} cannot be read from ${path}: ${messageOf(cause)}`, { cause });
-  }
 }
 
 /** The places where a URL may have its card. One that does not end in `.json` may yet be the card's own. */

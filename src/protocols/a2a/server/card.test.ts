@@ -2,7 +2,7 @@ import { generateKeyPairSync } from "node:crypto";
 import { join } from "node:path";
 import { verifyAgentCardSignature } from "@a2a-js/sdk";
 import { type AgentOptions, agent, app, type ServeOptions } from "hawser";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { tempTree } from "../../../../test/support/files.ts";
 import { proxy, rpc, saying, send } from "../../../../test/support/http.ts";
 import { served } from "../../../../test/support/runtimes.ts";
@@ -42,7 +42,9 @@ test("a card's fields come from an object or a file of either version, and its a
 test("a faulty card stops the start, and says why", async () => {
   await expect(served(described({ card: { skils: [] } }))).rejects.toThrow('has no option "skils"');
   await expect(served(described({ card: { skills: "all" } }))).rejects.toThrow("not a valid agent card: skills");
-  await expect(served(described({ card: "missing.json" }))).rejects.toThrow("cannot be read from missing.json");
+  await expect(served(described({ card: "missing.json" }))).rejects.toThrow(
+    `cannot be read from ${join(import.meta.dirname, "missing.json")}`,
+  );
   await expect(served(described({ extendedCard: {} }))).rejects.toThrow("is for callers who are signed in");
 });
 
@@ -63,6 +65,9 @@ test("the official SDK verifies a signed card, whose security schemes are signed
   const card = await cardAt((await served(secured, { signingKey })).url);
   const verify = verifyAgentCardSignature(async () => publicKey);
   await verify(card);
+  // The SDK prints each signature that fails.
+  const printing = vi.spyOn(console, "debug").mockImplementation(() => {});
+  onTestFinished(() => printing.mockRestore());
   await expect(verify({ ...card, securitySchemes: {} })).rejects.toThrow();
   await expect(served(secured, { signingKey, trustProxy: true })).rejects.toThrow('"signingKey" needs "publicUrl"');
 });

@@ -1,11 +1,9 @@
-import { readFile } from "node:fs/promises";
 import { resolve } from "node:path";
-import { HawserError, messageOf } from "../../../core/errors.ts";
 import { checkOptions } from "../../../core/options.ts";
 import type { User } from "../../../core/task.ts";
 import type { Agent, CardInput } from "../../../engine/definitions.ts";
 import { EXTENSION_URI } from "../extension.ts";
-import { CARD_FIELDS, type Card, type Interface, parseCard } from "../wire/card.ts";
+import { CARD_FIELDS, type Card, type Interface, parseCard, readCardFile } from "../wire/card.ts";
 import { tidy } from "../wire/loose.ts";
 import { OLDER_CARD_FIELDS } from "../wire/older-card.ts";
 
@@ -69,13 +67,8 @@ export async function cardsOf(agent: Agent, { version, security, sign }: CardOpt
 }
 
 async function readFields(input: CardInput, what: string, folder = "."): Promise<Card> {
-  let json: unknown = input;
-  try {
-    const file = typeof input === "string" ? resolve(folder, input) : input instanceof URL ? input : undefined;
-    if (file) json = JSON.parse(new TextDecoder().decode(await readFile(file)));
-  } catch (cause) {
-    throw new HawserError("invalid", `${what} cannot be read from ${input}: ${messageOf(cause)}`, { cause });
-  }
+  const file = typeof input === "string" ? resolve(folder, input) : input instanceof URL ? input : undefined;
+  const json = file ? await readCardFile(file, what) : input;
   checkOptions(what, tidy(json), [...CARD_FIELDS, ...OLDER_CARD_FIELDS, "$schema"]);
   return parseCard(json, what);
 }

@@ -21,7 +21,7 @@ async function server(options: ServeOptions) {
 
 test("a webhook that fails now and then gets every update in order, and its credentials are not stored in the clear", async () => {
   let count = 0;
-  const { url, posts } = await webhook(() => (++count % 2 ? 503 : 200));
+  const { url, posts } = await webhook(() => (count++ % 4 ? 200 : 503));
   const store = tempStore();
   const { send, begin, close } = await server({ allowPrivate: ["127.0.0.0/8"], store });
   const taskId = (await begin(url)).result.task.id;

@@ -61,13 +61,22 @@ test("a model agent's stream folds to the text of its task (field case 19)", asy
 });
 
 test("a quiet stream outlasts a proxy that drops idle connections (field case 27)", async () => {
-  const quiet = code((ctx) => ctx.sleep(2500).then(() => "done"));
+  const [begun, dropped] = [gate(), gate()];
+  const quiet = code(() => {
+    begun.open();
+    return dropped.then(() => "done");
+  });
   async function streamWith(keepAlive: number) {
     const { url } = await served(quiet, { keepAlive });
     const body = { jsonrpc: "2.0", id: 1, method: "SendStreamingMessage", params: saying("go") };
     return send(`${await proxy(() => url, { idle: 1000 })}/a2a`, { body }).catch(() => undefined);
   }
-  const [kept, cut] = await Promise.all([streamWith(100), streamWith(15_000)]);
+  // The first has been open for longer when the second is dropped.
+  const keeping = streamWith(100);
+  await begun;
+  const cut = await streamWith(15_000);
+  dropped.open();
+  const kept = await keeping;
   expect(kept?.text).toContain("\n:\n\n");
   expect(foldText(kept?.messages.map(({ result }) => result) ?? [])).toBe("done");
   expect(cut).toBeUndefined();

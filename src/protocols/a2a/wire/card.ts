@@ -1,4 +1,6 @@
+import { readFile } from "node:fs/promises";
 import { z } from "zod";
+import { HawserError, messageOf } from "../../../core/errors.ts";
 import { ensure } from "../../../core/options.ts";
 import { describeIssues } from "../../../core/schema.ts";
 import { tidy } from "./loose.ts";
@@ -52,6 +54,15 @@ export type Card = z.infer<typeof card>;
 export type Interface = z.infer<typeof agentInterface>;
 
 export const CARD_FIELDS = Object.keys(card.shape);
+
+export async function readCardFile(file: string | URL, what: string): Promise<unknown> {
+  try {
+    // The decoder drops a byte order mark.
+    return JSON.parse(new TextDecoder().decode(await readFile(file)));
+  } catch (cause) {
+    throw new HawserError("invalid", `${what} cannot be read from ${file}: ${messageOf(cause)}`, { cause });
+  }
+}
 
 /** Reads a card in either version's form. */
 export function parseCard(json: unknown, what: string): Card {
