@@ -1,5 +1,5 @@
 import { spawn } from "node:child_process";
-import { symlinkSync } from "node:fs";
+import { symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Readable, Writable } from "node:stream";
 import { client, ndJsonStream, type SessionUpdate } from "@agentclientprotocol/sdk";
@@ -11,7 +11,7 @@ import { CLI, hawser, until } from "../../../test/support/processes.ts";
 import { code, served, started } from "../../../test/support/runtimes.ts";
 
 const AGENT = `
-import { appendFileSync } from "node:fs";
+import { appendFileSync, existsSync } from "node:fs";
 import { agent, plan, tool } from "hawser";
 import { scriptedModel } from "hawser/testing";
 
@@ -21,6 +21,12 @@ const jobs = {
   both: async (ctx) => (await Promise.all([ctx.ask("Name?"), ctx.ask("City?")])).join(" of "),
   agree: (ctx) => ctx.ask({ message: "Notes?", schema: { type: "object", properties: { notes: { type: "string" } } } }).then(() => "Noted"),
   link: (ctx) => ctx.call("read_text_file", { path: "link/secret" }).then(() => "Read", (error) => error.message),
+  async later(ctx) {
+    ctx.write("Waiting. ");
+    while (!(await ctx.step("look", () => existsSync("go"), { effect: "read" }))) await ctx.sleep(50);
+    ctx.write(await jobs.deploy(ctx));
+  },
+  yes: () => " Yes to what?",
   count: (ctx) => "Turn " + (ctx.turns.length + 1),
   deploy: (ctx) => ctx.call(deploy, {}).then(() => "Deployed", (error) => error.message),
   wait: (ctx) => (ctx.write("Waiting"), ctx.signal.addEventListener("abort", () => appendFileSync("stopped", "yes\\n")), ctx.sleep(60000)),
@@ -71,7 +77,7 @@ async function editorIn(
     return [stopReason, said().trim()];
   }
   const open = async (mcpServers = []) => (await agent.request("session/new", { cwd, mcpServers })).sessionId;
-  return { agent, updates, files, said, prompt, open };
+  return { child, agent, updates, files, said, prompt, open };
 }
 
 test("a model plans, and uses the editor's files and servers, with permission for what needs it", async () => {
@@ -167,6 +173,23 @@ test("a session is loaded after a crash, whose write no automatic permission can
   expect(await second.prompt(sessionId, "hmm")).toEqual(["end_turn", expect.stringContaining("retry/done/failed")]);
   await second.prompt(sessionId, "done");
   expect(await second.prompt(sessionId, "count")).toEqual(["end_turn", "Turn 3"]);
+});
+
+test("a turn that went on after a restart is caught up with, and words do not answer what was never shown", async () => {
+  const cwd = tempProject({ "agent.ts": AGENT });
+  const first = await editorIn(cwd);
+  const sessionId = await first.open();
+  const cut = first.prompt(sessionId, "later").catch(() => {});
+  await until(() => first.said());
+  first.child.kill("SIGKILL");
+  await cut;
+
+  const second = await editorIn(cwd, { allow: () => false });
+  await second.agent.request("session/load", { sessionId, cwd, mcpServers: [] });
+  writeFileSync(join(cwd, "go"), "");
+  await until(async () => (await hawser(["tasks", "list"], { cwd })).stdout.includes("input-required"));
+  expect(await second.prompt(sessionId, "yes")).toEqual(["end_turn", expect.stringMatching(/refused Yes to what\?$/)]);
+  expect(linesOf(join(cwd, "deploys"))).toEqual([]);
 });
 
 test("a cancel reaches a remote agent", async () => {

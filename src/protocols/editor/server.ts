@@ -45,7 +45,7 @@ export function serveEditor(engine: Engine, name: string, stream: Stream, borrow
     const editor = { client, sessionId, can, cwd, mcpServers };
     const form = (question: Question) => borrowed.form(editor, question);
     const session = new EditorSession({ engine, agent: name, sessionId, client, form });
-    if (!isNew && !sessions.has(sessionId) && !(await session.isStored())) throw unknown(sessionId);
+    if (!isNew && !(await session.rejoin()) && !sessions.has(sessionId)) throw unknown(sessionId);
     program.lend(sessionId, borrowed.tools(editor));
     sessions.set(sessionId, session);
     return session;

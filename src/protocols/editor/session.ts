@@ -14,7 +14,7 @@ import type { Json } from "../../core/json.ts";
 import type { Part } from "../../core/parts.ts";
 import { noop } from "../../core/promises.ts";
 import { type Question, questionText } from "../../core/question.ts";
-import { isSettled, REPLY_ID, type Task } from "../../core/task.ts";
+import { isFinal, isSettled, REPLY_ID, type Task } from "../../core/task.ts";
 import type { Engine } from "../../engine/engine.ts";
 import type { Watch } from "../../engine/watch.ts";
 import { fromBlock, said, toBlock, updatesOf } from "./content.ts";
@@ -47,8 +47,10 @@ export class EditorSession {
     this.#init = init;
   }
 
-  async isStored(): Promise<boolean> {
-    return (await this.#tasks(1)).length > 0;
+  /** Says whether the session is in the store. The editor is taken to have all of it so far. */
+  async rejoin(): Promise<boolean> {
+    [this.#told] = await this.#tasks(1);
+    return this.#told !== undefined;
   }
 
   async replay(): Promise<void> {
@@ -64,15 +66,31 @@ export class EditorSession {
   async prompt(blocks: ContentBlock[]): Promise<StopReason> {
     const turn: Turn = { cancelled: Promise.withResolvers() };
     this.#turn = turn;
+    const shown = this.#told;
     try {
-      return await this.#take(turn, blocks);
+      await this.#catchUp(turn);
+      if (turn.isCancelled) return "cancelled";
+      const watch = await this.#deliver(blocks.map(fromBlock), shown);
+      return await this.#take(turn, watch);
     } finally {
       if (this.#turn === turn) this.#turn = undefined;
     }
   }
 
-  async #take(turn: Turn, blocks: ContentBlock[]): Promise<StopReason> {
-    let watch = await this.#deliver(blocks.map(fromBlock));
+  /** A turn may have gone on unseen, after a restart or an answer from elsewhere. It comes before the next. */
+  async #catchUp(turn: Turn): Promise<void> {
+    const [{ engine }, told] = [this.#init, this.#told];
+    if (!told || isFinal(told.state)) return;
+    if (isSettled(told.state) && (await engine.get(told.id)).revision === told.revision) return;
+    await this.#take(turn, await engine.watch(told.id, isSettled)).catch((error) => {
+      if (!(error instanceof RequestError)) throw error;
+      return this.#tell(said(`\n\n${error.message}\n\n`));
+    });
+    turn.task = undefined;
+  }
+
+  async #take(turn: Turn, first: Watch): Promise<StopReason> {
+    let watch = first;
     turn.task = watch.task.id;
     if (turn.isCancelled) this.cancel();
     for (;;) {
@@ -112,13 +130,13 @@ export class EditorSession {
     return tasks.sort((one, other) => one.createdAt - other.createdAt);
   }
 
-  /** Words answer the question that the last turn was left at. If that is an approval and they do not, they start a new turn. */
-  async #deliver(parts: Part[]): Promise<Watch> {
+  /** Words answer the question that the person was last shown. If that is an approval and they do not, they start a new turn. */
+  async #deliver(parts: Part[], shown: Task | undefined): Promise<Watch> {
     const { engine, agent: name, sessionId: contextId } = this.#init;
-    const [last] = await this.#tasks(1);
-    const [question, ...others] = last?.questions ?? [];
+    const last = shown?.questions[0] && (await engine.get(shown.id));
+    const question = last?.questions.find(({ id }) => id === shown?.questions[0]?.id);
     // The person was shown only the first, so where several are open the answer must name it.
-    const isOneOfMany = question && others.length > 0 && parts.every(({ type }) => type === "text");
+    const isOneOfMany = question && last?.questions.length !== 1 && parts.every(({ type }) => type === "text");
     const named: Part[] = isOneOfMany ? [{ type: "data", data: { answers: answersIn(parts, [question]) } }] : parts;
     const reply = { parts: named, askAgain: question?.kind !== "approval" };
     const answered = last && question && (await this.#answer(last.id, reply));
