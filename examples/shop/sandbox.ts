@@ -2,7 +2,14 @@
 import { generateKeyPairSync, hash, randomUUID } from "node:crypto";
 import { existsSync, linkSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Allowance, PaymentProvider, Wallet } from "hawser/commerce";
+import {
+  type Allowance,
+  type Charge,
+  MandateError,
+  type PaymentProvider,
+  verifyMandates,
+  type Wallet,
+} from "hawser/commerce";
 
 const FOLDER = process.env.SANDBOX ?? join(import.meta.dirname, ".hawser/sandbox");
 const NAME = "com.example.sandbox";
@@ -33,20 +40,31 @@ export const wallet: Wallet = {
   },
 };
 
+/** Whether a wallet's token, or the mandates of the one shopper that is trusted, allow the charge. */
+async function allows({ amount, currency, checkoutId, token, mandates }: Charge): Promise<boolean> {
+  const fits = (most: Pick<Allowance, "amount" | "currency" | "checkoutId">) =>
+    most.checkoutId === checkoutId && most.currency === currency && amount <= most.amount;
+  if (mandates) {
+    const trusted = { keys: [keyOf("shopper")], merchant: { id: "kitchen", keys: [keyOf("merchant")] } };
+    return verifyMandates(mandates, trusted).then(fits, (error) =>
+      error instanceof MandateError ? false : Promise.reject(error),
+    );
+  }
+  const path = join(FOLDER, "tokens", hash("sha256", token));
+  if (!existsSync(path)) return false;
+  const allowance = JSON.parse(readFileSync(path, "utf8")) as Allowance;
+  return fits(allowance) && Date.now() <= Date.parse(allowance.expiresAt);
+}
+
 export const provider: PaymentProvider = {
   name: NAME,
   spec: "https://example.com/sandbox",
-  async charge({ amount, currency, checkoutId, token, mandate, idempotencyKey }) {
-    // A real provider verifies a payment mandate too, against the keys that it trusts.
-    if (!mandate) {
-      const path = join(FOLDER, "tokens", hash("sha256", token));
-      const allowance = existsSync(path) ? (JSON.parse(readFileSync(path, "utf8")) as Allowance) : undefined;
-      const fits =
-        allowance?.checkoutId === checkoutId && allowance.currency === currency && amount <= allowance.amount;
-      if (!fits || Date.parse(allowance.expiresAt) < Date.now())
-        return { declined: "The token does not allow this charge" };
-    }
-    once("charges", idempotencyKey, JSON.stringify({ amount, currency, checkoutId }));
-    return { id: idempotencyKey };
+  async charge(charge) {
+    const { amount, currency, checkoutId, idempotencyKey: id } = charge;
+    // A charge that was made stays made, though its token may have expired since.
+    if (!existsSync(join(FOLDER, "charges", id)) && !(await allows(charge)))
+      return { declined: "The token does not allow this charge" };
+    once("charges", id, JSON.stringify({ amount, currency, checkoutId }));
+    return { id };
   },
 };

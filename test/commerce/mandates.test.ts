@@ -1,5 +1,12 @@
 import * as fc from "fast-check";
-import { closeMandates, type Mandates, openMandates, verifyMandates, verifyReceipt } from "hawser/commerce";
+import {
+  type Charge,
+  closeMandates,
+  type Mandates,
+  openMandates,
+  verifyMandates,
+  verifyReceipt,
+} from "hawser/commerce";
 import { expect, test } from "vitest";
 import { allows } from "../../src/protocols/commerce/ap2/constraints.ts";
 import { issue, publicJwk, sign } from "../../src/protocols/commerce/ap2/sd-jwt.ts";
@@ -109,6 +116,32 @@ test("items are shared out among a mandate's entries, and a constraint that is n
   const carts = [["a", "b"], ["a", "a"], ["b", "b"], ["a"], ["a", "b", "a"]];
   expect(carts.map((ids) => allows(constraint, facts(...ids)))).toEqual([true, true, false, false, false]);
   expect(allows({ type: "com.example.anything" }, facts())).toBe(false);
+});
+
+test("a provider is given both mandates, and so can refuse those of a platform that it does not trust", async () => {
+  const charge = ({ mandates }: Charge) =>
+    verifyMandates(mandates, verifying).then(
+      () => ({ id: "charge-1" }),
+      (error) => ({ declined: error.message }),
+    );
+  const provider = { name: HANDLER, spec: "https://pay.example", charge };
+  const { url } = await teaShop({ signingKey: merchantKey, provider });
+  async function buyWith(key: object) {
+    const headers = { "ucp-agent": `profile="${await profileWith(key)}"` };
+    const post = async (path: string, body: object) =>
+      (await send(`${url}/ucp/checkout-sessions${path}`, { body, headers })).messages[0];
+    const created = await post("", { line_items: [{ item: { id: "tea" }, quantity: 1 }] });
+    const { checkout, payment: token } = await closeMandates({
+      key,
+      checkoutJwt: checkoutJwtOf(created),
+      payee,
+      instrument,
+    });
+    const payment = { instruments: [{ ...instrument, handler_id: HANDLER, credential: { type: "token", token } }] };
+    return post(`/${created.id}/complete`, { payment, ap2: { checkout_mandate: checkout.slice(0, -1) } });
+  }
+  expect((await buyWith(key)).status).toBe("completed");
+  expect((await buyWith(newKey())).messages).toMatchObject([{ content: expect.stringContaining("not signed") }]);
 });
 
 test("a shop takes no payment without mandates once they are agreed, nor with those of another cart, and signs what it did", async () => {

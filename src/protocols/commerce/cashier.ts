@@ -95,7 +95,7 @@ async function complete(
     currency,
     checkoutId,
     token,
-    mandate: Boolean(mandates),
+    mandates: mandates && { checkout: mandates.checkout, payment: token },
     idempotencyKey: ctx.idempotencyKey,
   };
   const paid = await persist(ctx, "charge", (ctx) => shop.provider.charge(charge, ctx));

@@ -1,6 +1,7 @@
 import type { Context } from "../../core/context.ts";
 import type { KeyInput } from "../../core/keys.ts";
 import type { PerCaller } from "../../engine/definitions.ts";
+import type { Mandates } from "./ap2/mandates.ts";
 import type { Cart, Checkout, Order, Quote } from "./checkout.ts";
 
 // What a merchant writes.
@@ -9,9 +10,10 @@ export interface Charge {
   amount: number;
   currency: string;
   checkoutId: string;
-  /** From the buyer's wallet. With `mandate` it is an AP2 payment mandate. */
+  /** From the buyer's wallet, or else the payment mandate. */
   token: string;
-  mandate: boolean;
+  /** The shop has checked them only against the caller's own keys. Give them to `verifyMandates` with those that you trust. */
+  mandates?: Mandates;
   idempotencyKey: string;
 }
 

@@ -6,6 +6,7 @@ import { checkName, checkOptions, ensure } from "../../core/options.ts";
 import type { Tool } from "../../engine/definitions.ts";
 import { httpUrl } from "../../http/urls.ts";
 import { agenticCounter } from "../../protocols/commerce/agentic/client.ts";
+import { address } from "../../protocols/commerce/agentic/sessions.ts";
 import { privateKey } from "../../protocols/commerce/ap2/sd-jwt.ts";
 import { buyer, type Cart, item } from "../../protocols/commerce/checkout.ts";
 import type { Seen } from "../../protocols/commerce/counter.ts";
@@ -24,11 +25,7 @@ export type ShopOptions = Pick<Paying, "wallet" | "headers" | "key" | "mandates"
     | { protocol: "agentic-commerce"; currency: string }
   );
 
-const cart = z.object({
-  items: z.array(item).min(1),
-  buyer: buyer.optional(),
-  address: z.record(z.string(), z.string()).optional(),
-});
+const cart = z.object({ items: z.array(item).min(1), buyer: buyer.optional() });
 const checkoutId = z.string().describe("The id of a checkout");
 
 function shown({ id, status, currency, total, lines, messages, order, signed }: Seen) {
@@ -36,7 +33,7 @@ function shown({ id, status, currency, total, lines, messages, order, signed }: 
 }
 
 /** A buyer's tools for one shop: `<name>_checkout`, `<name>_pay` and `<name>_cancel`. */
-export function shop(address: string | URL, options: ShopOptions): Tool[] {
+export function shop(home: string | URL, options: ShopOptions): Tool[] {
   const own = options?.protocol === "ucp" ? ["profile", "key", "mandates"] : ["currency"];
   checkOptions("A shop", options, ["name", "protocol", "wallet", "headers", ...own]);
   const { name, wallet, protocol } = options;
@@ -51,7 +48,7 @@ export function shop(address: string | URL, options: ShopOptions): Tool[] {
   );
   ensure(protocol === "ucp" || /^[a-z]{3}$/i.test(options.currency), 'A shop needs a "currency", such as "USD"');
   if (options.key !== undefined) privateKey(options.key);
-  const url = httpUrl(address, "A shop's address");
+  const url = httpUrl(home, "A shop's address");
   const counter =
     options.protocol === "ucp"
       ? ucpCounter(url, httpUrl(options.profile, '"profile"').href, options.key !== undefined)
@@ -72,8 +69,10 @@ export function shop(address: string | URL, options: ShopOptions): Tool[] {
       ...common,
       name: `${name}_checkout`,
       description: `Prices a cart at ${url.host}, or with an id changes one. It buys nothing. Amounts are in minor units, such as cents.`,
-      input: cart.extend({ id: checkoutId.optional() }),
-      async run({ id, ...cart }, ctx) {
+      // UCP has a place for an address only in an extension.
+      input: cart.extend({ id: checkoutId.optional(), ...(protocol !== "ucp" && { address: address.optional() }) }),
+      async run({ id, ...given }, ctx) {
+        const cart = given as Cart;
         const seen = await visit(
           ctx,
           paying,

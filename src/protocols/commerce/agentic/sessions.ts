@@ -33,7 +33,7 @@ export const STATUSES: Record<Status, string> = {
 };
 
 const text = z.string().max(500);
-const address = z.object({
+export const address = z.object({
   name: text,
   line_one: text,
   line_two: text.optional(),
