@@ -16,7 +16,7 @@ import type { Committer } from "./committer.ts";
 import type { Agent, Kit, RemoteAgent } from "./definitions.ts";
 import type { Histories } from "./history.ts";
 import { Journal, type JournalInit, type JournalOwner } from "./journal.ts";
-import type { Asked, Ledger } from "./ledger.ts";
+import type { Asked, Ledger, StepEntry } from "./ledger.ts";
 import type { Probation } from "./probation.ts";
 import type { Program } from "./program.ts";
 import { Step } from "./step.ts";
@@ -72,6 +72,8 @@ export class Run implements JournalOwner {
   draining = false;
   /** Whether its last owner died. */
   orphaned = false;
+  /** The writes that its last owner left with no outcome, each with how often it had been entered. */
+  readonly #doubts: [StepEntry, number][] | undefined;
   #started = false;
   #signal: AbortSignal | undefined;
   #alarms: Alarms | undefined;
@@ -84,6 +86,10 @@ export class Run implements JournalOwner {
     this.ledger = init.ledger;
     this.id = init.ledger.task.created.id;
     this.journal = new Journal(init, host.committer, this);
+    if (!init.header) {
+      const doubted = this.ledger.steps.values().filter(({ inDoubt, outcome }) => inDoubt && !outcome);
+      this.#doubts = doubted.map((entry): [StepEntry, number] => [entry, entry.attempts]).toArray();
+    }
   }
 
   get header(): Header {
@@ -110,6 +116,13 @@ export class Run implements JournalOwner {
     const steps = [...this.steps];
     const onlyAsking = this.ledger.task.questions.length > 0 && steps.every((step) => step.waiting);
     return this.journal.volatile || (steps.some((step) => step.writing) && !onlyAsking);
+  }
+
+  /** Whether it asks about such a write, or will as soon as its replay gets there. */
+  get inDoubt(): boolean {
+    const isOpen = ([{ asked }, attempt]: [StepEntry, number]) =>
+      !asked.some(({ slot, answer }) => answer && slot.startsWith(`outcome:${attempt}:`));
+    return !this.ended && (this.#doubts?.some(isOpen) ?? false);
   }
 
   /** Whether untrusted content has been read in its conversation, or by the task that delegated it. */

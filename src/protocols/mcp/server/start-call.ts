@@ -81,8 +81,9 @@ async function submitOnce(
   for (let attempt = retries; retries > 0 && attempt >= 0; attempt--) {
     const id = await engine.findByKey({ ...submission, key: keyOf(attempt) });
     if (id === undefined) continue;
+    const aboutToAsk = engine.resident(id)?.inDoubt;
     const { state, questions } = await engine.get(id);
-    const inDoubt = submission.kind === "tool" && questions.some(({ kind }) => kind === "outcome");
+    const inDoubt = submission.kind === "tool" && (aboutToAsk || questions.some(({ kind }) => kind === "outcome"));
     if (attempt === retries || (state !== "canceled" && !inDoubt)) {
       return engine.submit({ ...submission, key: keyOf(attempt) });
     }

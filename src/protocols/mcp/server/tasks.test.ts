@@ -159,6 +159,34 @@ test("a repeat of an idempotent tool does not repeat its steps, and joins it whi
   expect(charge).toHaveBeenCalledTimes(1);
 });
 
+test("a person's word to run it again holds, though the restarted server has yet to find its try in doubt", async () => {
+  const [store, entered, replay] = [tempStore(), gate(), gate()];
+  let lives = 0;
+  const order = tool({
+    name: "order",
+    effect: "idempotent",
+    async run(_, ctx) {
+      const life = ++lives;
+      if (life === 2) await replay;
+      return ctx.step("charge", () => (life === 1 ? new Promise(() => entered.open()) : "charged"));
+    },
+  });
+  const mine = app({ name: "a", tools: [order] });
+  const send = (url: string, retries: number) =>
+    statelessCaller(url, TASKS)("tools/call", {
+      name: "order",
+      _meta: { "hawser/idempotencyKey": "k", "hawser/retries": retries },
+    });
+  const first = await served(mine, { store });
+  const { taskId } = (await send(first.url, 0)).result;
+  await entered;
+  await first.close();
+  const { url } = await served(mine, { store });
+  await until(() => lives === 2);
+  expect((await send(url, 1)).result.taskId).not.toBe(taskId);
+  expect((await until(async () => (await send(url, 1)).result.content))[0].text).toBe("charged");
+});
+
 test("a write that is counted as done is asked about until its value fits the output schema", async () => {
   const run = () => Promise.reject(new UnknownOutcomeError("timed out"));
   const call = statelessCaller(
