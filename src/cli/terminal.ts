@@ -26,7 +26,6 @@ export function showPart(part: Part): string {
 export function showQuestion(question: Question): string {
   const { properties } = question.schema;
   const fields = typeof properties === "object" && properties !== null ? Object.keys(properties) : [];
-  return (
-    questionText(question) + (fields.length > 1 && !choicesFor(question) ? ` (JSON with ${fields.join(", ")})` : "")
-  );
+  const form = fields.length > 1 && !choicesFor(question) ? ` (JSON with ${fields.join(", ")})` : "";
+  return `${question.from ? `${question.from} asks: ` : ""}${questionText(question)}${form}`;
 }

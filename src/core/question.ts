@@ -13,6 +13,8 @@ export interface Question {
   message: string;
   /** JSON Schema for the answer. */
   schema: JsonObject;
+  /** The app's own name for the server or the remote agent that asks, whose words `message` then is. */
+  from?: string;
   /** The call that an approval is about, or that the caller is to make. */
   tool?: string;
   args?: Json;

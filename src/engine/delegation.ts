@@ -223,6 +223,7 @@ export class Delegation {
       if (this.#asking.has(slot)) continue;
       const asking: Asking = { question };
       const { id: _, ...rest } = question;
+      if (this.#agent.kind === "remote" && this.#agent.name) rest.from = this.#agent.name;
       this.#asking.set(slot, asking);
       void step.ask(slot, rest).then((answer) => {
         asking.answer = answer;

@@ -27,11 +27,12 @@ async function wanting(inputRequests: object) {
 
 describe("an older stdio server's question", () => {
   test("goes to the task whose call asked, when two users call at once", async () => {
-    const runtime = await started(callerOf(plainServer().options));
+    const { options } = plainServer();
+    const runtime = await started(callerOf(options));
     const answers = { ann: true, bob: false };
     const turns = Object.entries(answers).map(async ([user, ok]) => {
       const task = await runtime.send(asking(`For ${user}`), { user });
-      expect((await task.result()).questions).toMatchObject([{ message: `For ${user}` }]);
+      expect((await task.result()).questions).toMatchObject([{ message: `For ${user}`, from: options.name }]);
       await task.answer({ ok });
       return (await task.result()).text;
     });

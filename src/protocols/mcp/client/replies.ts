@@ -114,7 +114,8 @@ export class Replies {
   async #elicit(params: JsonObject, slot: string): Promise<JsonObject> {
     const form = fromElicitation(params);
     if (!form) throw new Error(`MCP server "${this.pool.settings.name}" asked with a form or a link that is not valid`);
-    const reply = form.reply(await this.step.ask(slot.slice(0, -1), form.question));
+    const question = { ...form.question, from: this.pool.settings.name };
+    const reply = form.reply(await this.step.ask(slot.slice(0, -1), question));
     const { requestedSchema: schema } = params;
     const fields = reply.content && isObject(schema) && isObject(schema.properties) ? schema.properties : {};
     const defaults = Object.entries(fields).map(([name, field]) => [name, isObject(field) ? field.default : undefined]);
