@@ -8,6 +8,6 @@ export const hawserServe = (file: string, ...flags: string[]) => ({
   args: [fileURLToPath(import.meta.resolve("hawser/cli")), "serve", here(file), ...flags],
 });
 
-/** With a model, such as "anthropic/claude-sonnet-4-5", the agents are model agents. Without, they are code. */
+/** With a model, such as "anthropic/claude-sonnet-5-5", the agents are model agents. Without, they are code. */
 export const model = process.env.INTERVIEW_MODEL;
 export const calendarFile = process.env.CALENDAR_FILE ?? here(".hawser/calendar.ics");

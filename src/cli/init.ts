@@ -12,7 +12,7 @@ function typescript(model: string | undefined): string {
   const mind = model
     ? `  model: ${JSON.stringify(model)},
   instruction: "You keep the user's notes. Be brief.",`
-    : `  // To have a model choose the calls, replace \`run\` with: model: "anthropic/claude-sonnet-4-5"
+    : `  // To have a model choose the calls, replace \`run\` with: model: "anthropic/claude-sonnet-5-5"
   run: async (ctx) => (await ctx.call(saveNote, { text: ctx.text })).text,`;
   return `import { agent, tool } from "hawser";
 
@@ -87,7 +87,7 @@ function projectFiles(folder: string, entry: string): Record<string, string> {
 export function initCommand(given: string, flags: { model?: string; yaml?: boolean; json?: boolean }): void {
   const { model } = flags;
   if (model) modelLoader(model);
-  ensure(model || !flags.yaml, "An agent in YAML needs a model. Give one, as in --model anthropic/claude-sonnet-4-5.");
+  ensure(model || !flags.yaml, "An agent in YAML needs a model. Give one, as in --model anthropic/claude-sonnet-5-5.");
   const folder = resolve(given);
   const entry = flags.yaml ? "agent.yaml" : "agent.ts";
   const has = (file: string) => existsSync(join(folder, file));

@@ -39,6 +39,6 @@ export async function use(ctx: Context): Promise<void> {
   }>();
 }
 
-agent({ name: "both", tools: [add, ping], model: "openai/gpt-5" });
+agent({ name: "both", tools: [add, ping], model: "openai/gpt-6.2-sol" });
 // @ts-expect-error: an agent has a model or a function, not both
-agent({ name: "both", model: "openai/gpt-5", run: () => "hi" });
+agent({ name: "both", model: "openai/gpt-6.2-sol", run: () => "hi" });
