@@ -2,6 +2,7 @@ import { agent, type TaskHandle } from "hawser";
 import { type Allowance, openMandates, type ShopOptions, shop } from "hawser/commerce";
 import { scriptedModel } from "hawser/testing";
 import { describe, expect, test } from "vitest";
+import { authorizationOf } from "../../src/protocols/commerce/ucp/mandates.ts";
 import { send } from "../support/http.ts";
 import { started } from "../support/runtimes.ts";
 import { HANDLER, newKey, profileWith, teaShop, unreliable, watched } from "./market.ts";
@@ -252,6 +253,27 @@ describe("with AP2", () => {
     // An agent that does not keep count is stopped by the shop.
     expect((await (await (await buyerAt(url, options)).buy(2)).result()).text).toContain("mandate has been used");
     expect(charged()).toEqual([950]);
+  });
+
+  test.each([
+    ["nothing odd", {}, "completed"],
+    [
+      "a disclosure",
+      { messages: [{ type: "warning", content: "Nuts", presentation: "disclosure" }] },
+      "input-required",
+    ],
+    ["a bill that does not add up", { totals: [{ type: "total", amount: 950 }] }, "input-required"],
+  ])("a mandate for a checkout with %s leaves it %s", async (_, change, state) => {
+    const signingKey = newKey();
+    const url = await unreliable((await teaShop({ signingKey })).url, async ({ url }, pass) => {
+      if (!url?.startsWith("/ucp/")) return undefined;
+      const { ap2: _, ...checkout } = { ...(await pass()).messages[0], ...change };
+      const ap2 = { merchant_authorization: await authorizationOf(checkout, signingKey) };
+      return { status: 200, body: JSON.stringify({ ...checkout, ap2 }) };
+    });
+    const mandates = { ...(await openMandates({ ...allowing, limit: { amount: 950, currency: "EUR" } })), agentKey };
+    const { buy } = await buyerAt(url, { protocol: "ucp", profile: await profileWith(key), key, mandates });
+    expect((await (await buy(2)).result()).state).toBe(state);
   });
 
   test.each([
