@@ -236,3 +236,18 @@ describe("silence", () => {
     expect(await result).toMatchObject({ error: undefined, text: "Done" });
   });
 });
+
+test("a caller cannot have the provider read a bucket with the operator's rights", async () => {
+  const model = Object.assign(scriptedModel(["Seen"]), { supportedUrls: { "*": [/./] } });
+  const urls = [
+    "https://files.test/a.png",
+    "gs://pay/a.png",
+    "s3://pay/a.png",
+    "https://storage.googleapis.com/pay/a.png",
+  ];
+  const runtime = await started(agent({ name: "a", model }));
+  await runtime.run(urls.map((url): Part => ({ type: "file", mediaType: "image/png", url })));
+  expect(model.requests[0]?.prompt.at(-1)?.content).toMatchObject(
+    ["file", "text", "text", "text"].map((type) => ({ type })),
+  );
+});

@@ -132,8 +132,13 @@ function toUserPart(model: Model, part: Part, fetched: Fetched): LanguageModelV3
   return { type: "file", filename: part.name?.toWellFormed(), mediaType, data: data as string };
 }
 
+/** A provider reads its own cloud's buckets with the operator's rights, and the caller chose the address. */
+function isBucket({ protocol, hostname }: URL): boolean {
+  return !/^https?:$/.test(protocol) || /(^|\.)storage\.(mtls\.)?(googleapis|cloud\.google)\.com\.?$/.test(hostname);
+}
+
 function urlToFetch(url: string | undefined, mediaType: string, fetched: Fetched): URL | undefined {
-  if (!url || !URL.canParse(url)) return undefined;
+  if (!url || !URL.canParse(url) || isBucket(new URL(url))) return undefined;
   const fits = Object.entries(fetched).some(
     ([types, urls]) => mediaType.startsWith(types.replace(/\*.*/, "")) && urls.some((pattern) => pattern.test(url)),
   );
