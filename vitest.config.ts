@@ -12,10 +12,15 @@ const ON_EITHER = [
   "src/protocols/*/server/*.test.ts",
   "test/security/{isolation,tokens}.test.ts",
 ];
+/** These change what a whole process shares: undici's clock, and OpenTelemetry's registry. */
+const ALONE = ["src/engine/telemetry.test.ts", "src/models/mishaps.test.ts", "src/protocols/mcp/client/send.test.ts"];
 
 export default defineConfig({
   test: {
-    maxWorkers: "100%",
+    // Tests wait on other processes for much of their time.
+    maxWorkers: "150%",
+    reporters: "dot",
+    env: { GRPC_VERBOSITY: "NONE", NODE_COMPILE_CACHE: `${import.meta.dirname}/node_modules/.cache/hawser` },
     testTimeout: 30_000,
     // Tests that import "hawser" get the build, loaded by Node as users' code would load it.
     server: { deps: { external: [/\/dist\//] } },
@@ -25,9 +30,11 @@ export default defineConfig({
         test: {
           name: "main",
           include: ["{src,test,examples}/**/*.test.ts"],
-          exclude: [INTEROP, POSTGRES, BROWSER, INSTALL, "**/node_modules/**"],
+          exclude: [INTEROP, POSTGRES, BROWSER, INSTALL, ...ALONE, "**/node_modules/**"],
+          isolate: false,
         },
       },
+      { extends: true, test: { name: "alone", include: ALONE } },
       {
         extends: true,
         test: {

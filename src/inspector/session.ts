@@ -10,7 +10,6 @@ import type { Program } from "../engine/program.ts";
 import { httpUrl } from "../http/urls.ts";
 import { remoteWith } from "../protocols/a2a/client/a2a.ts";
 import { toSettings as peerSettings } from "../protocols/a2a/client/options.ts";
-import { download } from "../protocols/a2a/client/read-card.ts";
 import { serverWith } from "../protocols/mcp/client/mcp.ts";
 import { type StdioServer, toSettings as serverSettings } from "../protocols/mcp/client/options.ts";
 import { allowList } from "../runtime/allow-list.ts";
@@ -80,6 +79,7 @@ export class Session {
   async #hasCard({ url, headers }: { url: string; headers: Record<string, string> }): Promise<boolean> {
     if (/\/(mcp|sse)\/?$/.test(new URL(url).pathname)) return false;
     try {
+      const { download } = await import("../protocols/a2a/client/read-card.ts");
       const json = await download(new URL(url), "The agent", headers);
       const isCard = isObject(json) && ["skills", "supportedInterfaces", "capabilities"].some((key) => key in json);
       if (isCard) this.#tap("received", json);

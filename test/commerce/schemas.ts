@@ -38,7 +38,9 @@ const UCP: Record<string, { folder: string; profile: string; mandates: string; e
 /** A release is not judged unless `SPECS_DIR` has it. */
 function releaseOf(response: Wire) {
   const release = UCP[response.ucp.version];
-  return existsSync(join(SPECS, release.folder)) ? release : undefined;
+  if (existsSync(join(SPECS, release.folder))) return release;
+  console.warn(`Skipped a check against UCP ${response.ucp.version}, as SPECS_DIR has no ${release.folder}`);
+  return undefined;
 }
 
 /** Applies UCP's annotations, for a request of that operation or for a response. */

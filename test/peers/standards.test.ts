@@ -107,7 +107,7 @@ test("Shopify's ucp-cli completes a checkout", async (context) => {
     "--name",
     "test",
     "--version",
-    "2026-04-08",
+    "2026-08-25",
     "--profile-url",
     await profileWith(),
     "--activate",
