@@ -35,7 +35,11 @@ export async function api<T = undefined>(path: string, body?: object, signal?: A
 export async function* eventsOf<T>(path: string, signal: AbortSignal): AsyncIterable<T> {
   const { body } = await request(path, { signal });
   const reader = body?.pipeThrough(new TextDecoderStream()).pipeThrough(new EventSourceParserStream()).getReader();
-  for (let next = await reader?.read(); next?.value; next = await reader?.read()) yield JSON.parse(next.value.data);
+  try {
+    for (let next = await reader?.read(); next?.value; next = await reader?.read()) yield JSON.parse(next.value.data);
+  } finally {
+    await reader?.cancel();
+  }
 }
 
 export function query(fields: Record<string, string | number | undefined>): string {

@@ -1,9 +1,13 @@
 import { useEffect, useState } from "preact/hooks";
 import type { Artifact } from "../src/core/parts.ts";
-import { isFinal, REPLY_ID, type Task, type TaskEvent } from "../src/core/task.ts";
+import { isFinal, isSettled, REPLY_ID, type Task, type TaskEvent } from "../src/core/task.ts";
 import { ApiError, api, eventsOf, pause, query, refresh } from "./api.ts";
 
 const LOOK_MS = 1000;
+/** A browser has six connections to a server, for all its tabs. */
+const MOST_STREAMS = 2;
+
+let streams = 0;
 
 /** Runs `work` until the component goes or the key changes. */
 export function useWork(key: unknown, work: (signal: AbortSignal) => Promise<unknown>): void {
@@ -72,8 +76,8 @@ function applied(task: Task, event: TaskEvent): Task {
 }
 
 /**
- * Follows a task to its end, across restarts of the server. A browser has few connections, so a paused task is
- * looked at now and then, and holds none.
+ * Follows a task to its end, across restarts of the server. One that is paused, out of view or without a
+ * stream to spare is looked at now and then, and holds no connection.
  */
 export async function followTask(
   path: string,
@@ -81,6 +85,7 @@ export async function followTask(
   changed: (task: Task) => void,
 ): Promise<Task | undefined> {
   for (let task: Task | undefined; !signal.aborted; await pause(LOOK_MS)) {
+    let isHeld = false;
     try {
       const events = eventsOf<TaskEvent | { type: "task"; task: Task }>(
         `${path}/events${query({ revision: task?.revision })}`,
@@ -89,9 +94,15 @@ export async function followTask(
       for await (const event of events) {
         task = event.type === "task" ? event.task : applied(task as Task, event);
         changed(task);
+        if (isHeld || isSettled(task.state)) continue;
+        if (streams >= MOST_STREAMS || document.hidden) break;
+        isHeld = true;
+        streams++;
       }
     } catch (error) {
       if (error instanceof ApiError && error.status === 404) throw error;
+    } finally {
+      if (isHeld) streams--;
     }
     if (task && isFinal(task.state)) return task;
   }

@@ -49,6 +49,11 @@ export class Renderer {
     });
   }
 
+  /** What is in the surfaces that have asked for it to be sent with each message. */
+  dataModel(): object | undefined {
+    return this.#processor.getRendererDataModel();
+  }
+
   /** A surface that is created again moves to where that happened. */
   take(messages: unknown[], host: HTMLElement | null): void {
     this.#host = host;

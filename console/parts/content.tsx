@@ -1,13 +1,17 @@
-import { h } from "preact";
+import { createContext, h } from "preact";
+import { useContext, useErrorBoundary } from "preact/hooks";
 import type { Artifact, FilePart, Part } from "../../src/core/parts.ts";
 import { surfaceMessagesIn } from "../../src/core/surfaces.ts";
-import { Code, Outside } from "./basics.tsx";
+import { Code, Outside, Problem } from "./basics.tsx";
 import { Markdown } from "./markdown.tsx";
 import { SurfaceMessages } from "./surfaces.tsx";
 
 const PREVIEW_LENGTH = 20_000;
 const TEXTUAL = /^text\/|[/+](json|xml|yaml|javascript)\b/;
 const TRACES = { thought: "Thought", "tool-call": "Tool call", "tool-result": "Tool result", plan: "Plan" };
+
+/** Whether text is shown as it was sent, and not as Markdown. */
+export const Verbatim = createContext(false);
 
 export function Artifacts({ artifacts }: { artifacts: Artifact[] }) {
   return artifacts.map(({ id, name, parts }) =>
@@ -23,14 +27,21 @@ export function Artifacts({ artifacts }: { artifacts: Artifact[] }) {
 }
 
 export function Parts({ parts }: { parts: Part[] }) {
-  return parts.map((part, index) => <PartView key={index} part={part} />);
+  return parts.map((part, index) => <Guarded key={index} part={part} />);
+}
+
+/** A part comes from anyone, so one that is malformed must not take the page with it. */
+function Guarded({ part }: { part: Part }) {
+  const [error] = useErrorBoundary();
+  return error ? <Problem error={`This part cannot be shown: ${error.message}`} /> : <PartView part={part} />;
 }
 
 function PartView({ part }: { part: Part }) {
+  const verbatim = useContext(Verbatim);
   const messages = surfaceMessagesIn(part);
   if (messages) return <SurfaceMessages messages={messages} />;
   if (part.type === "file") return <FileView file={part} />;
-  const prose = part.type === "text" && /^(text\/(plain|markdown).*)?$/.test(part.mediaType ?? "");
+  const prose = !verbatim && part.type === "text" && /^(text\/(plain|markdown).*)?$/.test(part.mediaType ?? "");
   const content = prose ? <Markdown text={part.text} /> : <Code value={part.type === "text" ? part.text : part.data} />;
   if (!part.trace) return content;
   const { name, items } = Object(part.type === "data" && part.data);
@@ -67,6 +78,7 @@ function FileView({ file: { name = "file", mediaType = "", base64, url } }: { fi
     return (
       <p class="file">
         <Outside href={url}>{name === "file" ? url : name}</Outside>
+        {name !== "file" && <small>{url}</small>}
       </p>
     );
   const type = /^[\w.+-]+\/[\w.+-]+/.exec(mediaType)?.[0] ?? "";

@@ -11,7 +11,7 @@ import { Artifacts } from "./content.tsx";
 import { Surfaces } from "./surfaces.tsx";
 import { Answered, Said, Standing } from "./turn.tsx";
 
-const METADATA = { a2uiRendererCapabilities: { "1.0": { supportedCatalogIds: [BASIC_CATALOG] } } };
+const CAPABILITIES = { "1.0": { supportedCatalogIds: [BASIC_CATALOG] } };
 
 export interface ConversationProps {
   /** Where the tasks are: the app's, or those of an inspector's session. */
@@ -42,12 +42,15 @@ export function Conversation(props: ConversationProps) {
   const { base, agent, contextId, children } = props;
   const { value: turns } = usePolled(contextId, (signal) => turnsOf(props, signal), 10_000);
   const sending = useAction();
-  const send = (parts: Part[], messageId = newId()) =>
-    api(base, { agent, contextId, messageId, parts, metadata: METADATA });
+  const loading = useRef<Promise<Renderer> | undefined>(undefined);
+  async function send(parts: Part[], messageId = newId()): Promise<unknown> {
+    const surfaces = await loading.current?.catch(() => undefined);
+    const metadata = { a2uiRendererCapabilities: CAPABILITIES, a2uiRendererDataModel: surfaces?.dataModel() };
+    return api(base, { agent, contextId, messageId, parts, metadata });
+  }
   const renderer = useMemo(() => {
-    let loading: Promise<Renderer> | undefined;
     const onAction = (action: object) => sending.run(() => send([surfacePart([{ version: "1.0", action }])]));
-    return () => (loading ??= import("./a2ui.ts").then(({ Renderer }) => new Renderer(onAction)));
+    return () => (loading.current ??= import("./a2ui.ts").then(({ Renderer }) => new Renderer(onAction)));
   }, []);
   // Turns load in order, as a later one may change a surface that an earlier one made.
   const [loaded, setLoaded] = useState<string[]>([]);

@@ -2,11 +2,12 @@ import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { isObject, type Json, type JsonObject } from "../../src/core/json.ts";
 import { Problem, submitOnEnter } from "./basics.tsx";
+import { asSchema, type Choice, choicesIn, resolved, textIn } from "./schemas.ts";
 
 // A form made from a JSON Schema. What has no control of its own is typed as JSON, and the server is the judge of all.
 
 const DEEPEST = 5;
-const INPUTS: Record<string, string> = { email: "email", uri: "url", date: "date", "date-time": "datetime-local" };
+const INPUTS: Record<string, string> = { email: "email", uri: "url", date: "date" };
 
 /** One value's controls, and how to read them. An optional value that is left blank is `undefined`. */
 interface Field {
@@ -19,59 +20,55 @@ interface Place {
   name: string;
   label: string;
   required: boolean;
+  /** Whether it is in an object that may be left out. A default there would make that object count as given. */
+  inOptional: boolean;
+  emptyText: boolean;
   depth: number;
   root: JsonObject;
 }
 
-const asSchema = (value: unknown) => (isObject(value) ? value : {}) as JsonObject;
 const preselect = (option: HTMLOptionElement | null) => void option?.setAttribute("selected", "");
-const textIn = (value: unknown) => (typeof value === "string" ? value : undefined);
 
-/** Follows a reference within the schema, and takes "this or null" for this. */
-function resolved(given: JsonObject, root: JsonObject): JsonObject {
-  const { $ref, ...own } = given;
-  const steps = textIn($ref)?.split("/").slice(1);
-  const schema = { ...(steps?.reduce((at, step) => asSchema(at[step]), root) ?? {}), ...own };
-  const options = Array.isArray(schema.anyOf) ? schema.anyOf.map(asSchema).filter(({ type }) => type !== "null") : [];
-  if (options.length === 1) return { ...options[0], ...schema, anyOf: null };
-  const types = [schema.type ?? []].flat().filter((type) => type !== "null");
-  return { ...schema, type: types.length === 1 ? (types[0] as Json) : null };
+function fieldOf(given: JsonObject, at: Place): Field {
+  const schema = resolved(given, at.root);
+  if (at.inOptional) delete schema.default;
+  // As the whole of an answer, null would decline.
+  const blankIsNull = at.required && schema.nullable === true && at.depth > 0;
+  const place = { ...at, label: textIn(schema.title) ?? at.label, required: at.required && !blankIsNull };
+  const { view, read } = controlsOf(schema, place);
+  return { view, read: blankIsNull ? (data) => read(data) ?? null : read };
 }
 
-function choicesIn({
-  enum: values,
-  enumNames,
-  oneOf,
-  anyOf,
-}: JsonObject): { value: Json; label: string }[] | undefined {
-  const shown = (value: Json, title: unknown) => ({
-    value,
-    label: textIn(title) ?? textIn(value) ?? JSON.stringify(value),
-  });
-  if (Array.isArray(values)) return values.map((value, index) => shown(value, Object(enumNames)[index]));
-  const options = [oneOf ?? anyOf ?? []].flat().map(asSchema);
-  const fixed = options.length > 0 && options.every((option) => "const" in option);
-  return fixed ? options.map((option) => shown(option.const as Json, option.title)) : undefined;
+function controlsOf(schema: JsonObject, place: Place): Field {
+  const { type, properties, additionalProperties: others } = schema;
+  const isNamed = Object.keys(asSchema(properties)).length > 0;
+  const isEmpty = place.depth === 0 && (others === false || (isObject(properties) && !others));
+  if (isNamed ? place.depth < DEEPEST : isEmpty) return groupOf(schema, place);
+  const several = type === "array" && choicesIn(resolved(asSchema(schema.items), place.root));
+  return several ? boxesOf(several, schema, place) : singleOf(schema, place);
+}
+
+function fieldset({ description }: JsonObject, { label }: Place, views: ComponentChildren) {
+  return (
+    <fieldset>
+      <legend>{label}</legend>
+      {typeof description === "string" && <small>{description}</small>}
+      {views}
+    </fieldset>
+  );
 }
 
 function groupOf(schema: JsonObject, place: Place): Field {
-  const { name, depth, required, root } = place;
+  const { name, depth, required } = place;
   const needed = Array.isArray(schema.required) && required ? schema.required : [];
+  const within = { ...place, depth: depth + 1, inOptional: !required };
   const fields = Object.entries(asSchema(schema.properties)).map(([key, inner], index) => {
-    const at = { name: `${name}.${index}`, label: key, required: needed.includes(key), depth: depth + 1, root };
+    const at = { ...within, name: `${name}.${index}`, label: key, required: needed.includes(key) };
     return [key, fieldOf(asSchema(inner), at)] as const;
   });
   const views = fields.map(([, { view }]) => view);
   return {
-    view:
-      depth === 0 ? (
-        views
-      ) : (
-        <fieldset>
-          <legend>{place.label}</legend>
-          {views}
-        </fieldset>
-      ),
+    view: depth === 0 ? views : fieldset(schema, place, views),
     read(data) {
       const given = fields.map(([key, { read }]) => [key, read(data)]).filter(([, value]) => value !== undefined);
       return given.length > 0 || required ? Object.fromEntries(given) : undefined;
@@ -79,16 +76,28 @@ function groupOf(schema: JsonObject, place: Place): Field {
   };
 }
 
-function fieldOf(given: JsonObject, at: Place): Field {
-  const schema = resolved(given, at.root);
-  const place = { ...at, label: textIn(schema.title) ?? at.label };
-  const { name, label, required, depth } = place;
-  const { type, default: preset } = schema;
-  if (isObject(schema.properties) && depth < DEEPEST && (depth === 0 || Object.keys(schema.properties).length > 0)) {
-    return groupOf(schema, place);
-  }
-  const hint = textIn(schema.description);
-  const field = (control: ComponentChildren, parse: (text: string) => Json | undefined): Field => ({
+function boxesOf(choices: Choice[], schema: JsonObject, place: Place): Field {
+  const { name, required } = place;
+  const preset = [schema.default ?? []].flat();
+  const boxes = choices.map(({ value, label }, index) => (
+    <label class="check" key={index}>
+      <input type="checkbox" name={name} value={index} defaultChecked={preset.includes(value)} />
+      {label}
+    </label>
+  ));
+  return {
+    view: fieldset(schema, place, boxes),
+    read(data) {
+      const chosen = data.getAll(name).map((index) => choices[Number(index)]?.value as Json);
+      return chosen.length > 0 || preset.length > 0 || required ? chosen : undefined;
+    },
+  };
+}
+
+function singleOf(schema: JsonObject, { name, label, required, emptyText }: Place): Field {
+  const { type, format, description, default: preset } = schema;
+  /** `blank` is what the control stands for when nothing is in it. */
+  const field = (control: ComponentChildren, parse: (text: string) => Json | undefined, blank?: Json): Field => ({
     view: (
       // biome-ignore lint/a11y/noLabelWithoutControl: the control is passed in
       <label>
@@ -97,39 +106,13 @@ function fieldOf(given: JsonObject, at: Place): Field {
           {!required && <small> optional</small>}
         </span>
         {control}
-        {hint && <small>{hint}</small>}
+        {typeof description === "string" && <small>{description}</small>}
       </label>
     ),
-    read: (data) => (data.get(name) ? parse(String(data.get(name))) : undefined),
+    read: (data) => (data.get(name) ? parse(String(data.get(name))) : blank),
   });
 
-  const several = type === "array" ? choicesIn(resolved(asSchema(schema.items), at.root)) : undefined;
-  if (several) {
-    const boxes = several.map(({ value, label }, index) => (
-      <label class="check" key={index}>
-        <input type="checkbox" name={name} value={index} defaultChecked={[preset].flat().includes(value)} />
-        {label}
-      </label>
-    ));
-    const read = (data: FormData) =>
-      data.has(name) || required ? data.getAll(name).map((index) => several[Number(index)]?.value as Json) : undefined;
-    return {
-      view: (
-        <fieldset>
-          <legend>{label}</legend>
-          {boxes}
-        </fieldset>
-      ),
-      read,
-    };
-  }
-  const choices =
-    type === "boolean"
-      ? [
-          { value: true, label: "Yes" },
-          { value: false, label: "No" },
-        ]
-      : choicesIn(schema);
+  const choices = choicesIn(schema);
   if (choices) {
     const options = choices.map(({ value, label }, index) => (
       <option key={index} value={index} ref={value === preset ? preselect : undefined}>
@@ -144,44 +127,61 @@ function fieldOf(given: JsonObject, at: Place): Field {
       (index) => choices[Number(index)]?.value,
     );
   }
-  const common = {
-    name,
-    required,
-    defaultValue: preset == null ? undefined : (textIn(preset) ?? JSON.stringify(preset)),
-  };
+  const defaultValue = preset == null ? undefined : (textIn(preset) ?? JSON.stringify(preset));
+  const common = { name, required, defaultValue };
   if (type === "number" || type === "integer") {
-    const { minimum: min, maximum: max } = schema as { minimum?: number; maximum?: number };
-    return field(<input type="number" {...common} min={min} max={max} step={type === "integer" ? 1 : "any"} />, Number);
+    const { minimum, maximum: max } = schema as { minimum?: number; maximum?: number };
+    // Steps are counted from the minimum.
+    const range = type === "integer" ? { min: minimum && Math.ceil(minimum), step: 1 } : { min: minimum, step: "any" };
+    return field(<input type="number" {...common} {...range} max={max} />, (text) => {
+      if (type === "number" || Number.isSafeInteger(Number(text))) return Number(text);
+      throw new Error(`${label} is too large to be sent exactly`);
+    });
   }
-  const input = INPUTS[String(schema.format)];
-  if (type === "string" && typeof input === "string") {
-    return field(<input type={input as "text"} {...common} />, (text) =>
-      input === "datetime-local" ? new Date(text).toISOString() : text,
-    );
+  if (type === "string" && format === "date-time") {
+    const control = <input type="datetime-local" step="any" {...common} defaultValue={localTime(defaultValue)} />;
+    return field(control, (text) => new Date(text).toISOString());
   }
-  if (type === "string") return field(<textarea rows={1} onKeyDown={submitOnEnter} {...common} />, (text) => text);
-  return field(<textarea class="json" rows={2} placeholder="JSON" {...common} />, (text) => {
+  if (type === "string") {
+    const input = INPUTS[String(format)];
+    if (typeof input === "string") return field(<input type={input as "text"} {...common} />, String);
+    const control = <textarea rows={1} onKeyDown={submitOnEnter} {...common} required={required && !emptyText} />;
+    return field(control, String, required || defaultValue ? "" : undefined);
+  }
+  const blank = required && type === "object" ? {} : undefined;
+  function parse(text: string): Json {
     try {
       return JSON.parse(text);
     } catch {
       if (type === null) return text;
       throw new Error(`${label} is not valid JSON`);
     }
-  });
+  }
+  const control = <textarea class="json" rows={2} placeholder="JSON" {...common} required={required && !blank} />;
+  return field(control, parse, blank);
+}
+
+/** The control takes a time with no zone. */
+function localTime(text = ""): string | undefined {
+  const time = new Date(text);
+  return new Date(time.getTime() - time.getTimezoneOffset() * 60_000).toJSON()?.slice(0, -1);
 }
 
 export interface FormProps {
   schema: JsonObject;
   /** For a schema that is one value. */
   label?: string;
+  /** Lets text that is required be empty, as a tool's argument may be. */
+  emptyText?: boolean;
   onSubmit(value: Json): void;
   /** The buttons. */
   children: ComponentChildren;
 }
 
-export function SchemaForm({ schema, label = "Answer", onSubmit, children }: FormProps) {
+export function SchemaForm({ schema, label = "Answer", emptyText = false, onSubmit, children }: FormProps) {
   const [error, setError] = useState<Error>();
-  const { view, read } = fieldOf(schema, { name: "value", label, required: true, depth: 0, root: schema });
+  const whole = { name: "value", label, required: true, inOptional: false, emptyText, depth: 0, root: schema };
+  const { view, read } = fieldOf(schema, whole);
   function submit(event: SubmitEvent) {
     event.preventDefault();
     try {

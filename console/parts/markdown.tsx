@@ -13,6 +13,15 @@ function all(tokens: Token[] = []): ComponentChildren {
   return (tokens as MarkedToken[]).map(one);
 }
 
+/** The lexer leaves named entities for a browser to read, so it is given each one, and nothing else. */
+function decoded(text: string): string {
+  return text.replace(/&[a-z][a-z\d]*;/gi, (entity) => {
+    const { value } = Object.assign(document.createElement("textarea"), { innerHTML: entity });
+    // HTML would also read the start of an unknown name, as the `&not` of `&notit;`.
+    return /.;$/.test(value) ? entity : value;
+  });
+}
+
 function cells(tag: string, row: Tokens.TableCell[]) {
   return h(
     "tr",
@@ -40,13 +49,13 @@ function one(token: MarkedToken): ComponentChildren {
     case "codespan":
       return <code>{token.text}</code>;
     case "link":
-      return <Outside href={token.href}>{all(token.tokens)}</Outside>;
+      return <Outside href={decoded(token.href)}>{all(token.tokens)}</Outside>;
     case "image":
-      return <Outside href={token.href}>{token.text || "image"}</Outside>;
+      return <Outside href={decoded(token.href)}>{decoded(token.text) || "image"}</Outside>;
     case "list":
       return h(
         token.ordered ? "ol" : "ul",
-        { start: token.start || undefined },
+        { start: token.ordered ? token.start : undefined },
         token.items.map(({ tokens }) => h("li", {}, all(tokens))),
       );
     case "checkbox":
@@ -63,7 +72,9 @@ function one(token: MarkedToken): ComponentChildren {
         ),
       );
     case "text":
-      return token.tokens ? all(token.tokens) : token.text;
+      return token.tokens ? all(token.tokens) : decoded(token.text);
+    case "html":
+      return token.block ? <p class="verbatim">{token.raw.trimEnd()}</p> : token.raw;
     case "escape":
       return token.text;
     case "space":

@@ -1,8 +1,9 @@
-import { useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { JsonObject } from "../../src/core/json.ts";
 import type { Question } from "../../src/core/question.ts";
+import type { ServerReport } from "../../src/inspector/report.ts";
 import type { Request } from "../../src/inspector/requests.ts";
-import { followTask, useWork } from "../hooks.ts";
+import { followTask } from "../hooks.ts";
 import { Outside, Problem } from "./basics.tsx";
 import { Questions } from "./question.tsx";
 import { dataIn, isRaw, request } from "./requests.ts";
@@ -12,19 +13,23 @@ const MOST_CALLS = 3;
 
 export interface PageProps {
   session: string;
+  report: ServerReport;
   uri: string;
   args: JsonObject;
   result: JsonObject;
 }
 
 /** An MCP App. What its calls raise is asked outside its frame, where its script cannot answer. */
-export function Page({ session, uri, args, result }: PageProps) {
-  const frame = useRef<HTMLIFrameElement>(null);
+export function Page({ session, ...shown }: PageProps) {
+  const holder = useRef<HTMLDivElement>(null);
   const [asked, setAsked] = useState<Record<string, Question[]>>({});
   const [link, setLink] = useState<string>();
   const [error, setError] = useState<Error>();
 
-  useWork(uri, async (signal) => {
+  // This kind of effect ends while the frame is still in the document, which is when the page can be told.
+  useLayoutEffect(() => {
+    const abort = new AbortController();
+    const { signal } = abort;
     const turns = Array.from({ length: MOST_CALLS }, () => Promise.resolve<unknown>(undefined));
     async function perform(data: Request): Promise<JsonObject> {
       signal.throwIfAborted();
@@ -39,17 +44,14 @@ export function Page({ session, uri, args, result }: PageProps) {
       turns.push(reply.catch(() => {}));
       return reply;
     }
-    try {
-      const { hostPage } = await import("./page-host.ts");
-      await hostPage({ frame: frame.current as HTMLIFrameElement, uri, args, result, ask, onLink: setLink, signal });
-    } catch (thrown) {
-      setError(thrown as Error);
-    }
-  });
+    const hosting = { ...shown, holder: holder.current as HTMLElement, ask, onLink: setLink, signal };
+    import("./page-host.ts").then(({ hostPage }) => hostPage(hosting)).catch(setError);
+    return () => abort.abort();
+  }, []);
 
   return (
     <>
-      <iframe ref={frame} class="page" title={uri} sandbox="allow-scripts allow-forms" hidden={Boolean(error)} />
+      <div ref={holder} />
       <Problem error={error} />
       {link && (
         <p>

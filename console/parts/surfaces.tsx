@@ -12,10 +12,10 @@ export function SurfaceMessages({ messages }: { messages: unknown[] }) {
   const renderer = useContext(Surfaces);
   const host = useRef<HTMLDivElement>(null);
   const [error, setError] = useState<Error>();
-  useWork(renderer, async () =>
+  useWork(JSON.stringify(messages), async () =>
     renderer?.()
       .then((ready) => ready.take(messages, host.current))
-      .catch(setError),
+      .then(() => setError(undefined), setError),
   );
   if (!renderer) return <Code value={messages} />;
   return (

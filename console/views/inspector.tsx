@@ -3,8 +3,8 @@ import { parseJson } from "../../src/core/json.ts";
 import { RESULT_ID } from "../../src/core/task.ts";
 import type { PeerReport, Report } from "../../src/inspector/report.ts";
 import type { Logged } from "../../src/inspector/session.ts";
-import { api, newId, query } from "../api.ts";
-import { useAction, usePolled, useTask } from "../hooks.ts";
+import { type ApiError, api, newId, query } from "../api.ts";
+import { type Loaded, useAction, usePolled, useTask } from "../hooks.ts";
 import { Code, Empty, Problem } from "../parts/basics.tsx";
 import { Conversation } from "../parts/conversation.tsx";
 import { dataIn, request } from "../parts/requests.ts";
@@ -77,10 +77,12 @@ export function Inspector() {
 function Connected({ connection: { path, report: task, noCard } }: { connection: Connection }) {
   const { value, error } = useTask(task);
   const report = value?.state === "completed" ? dataIn<Report>(value, ({ id }) => id === RESULT_ID) : undefined;
+  const messages = useMessages(path);
+  const lost = (messages.error as ApiError | undefined)?.status === 404 ? messages.error : undefined;
   const self = Object(report?.protocol === "mcp" ? report.info : report?.card);
   return (
     <>
-      <Problem error={error} />
+      <Problem error={error ?? lost} />
       {value && !report && <Standing path={task} task={value} />}
       {value?.state === "failed" && <Problem error={noCard} />}
       {report && (
@@ -108,7 +110,7 @@ function Connected({ connection: { path, report: task, noCard } }: { connection:
       )}
       {report?.protocol === "mcp" && <Server path={path} report={report} />}
       {report?.protocol === "a2a" && <Peer path={path} report={report} />}
-      <Messages path={path} />
+      <Messages messages={messages.value ?? []} />
     </>
   );
 }
@@ -138,16 +140,19 @@ function Peer({ path, report: { card } }: { path: string; report: PeerReport }) 
   );
 }
 
-function Messages({ path }: { path: string }) {
-  const { value = [] } = usePolled<Logged[]>(path, async (signal, last = []) => {
+function useMessages(path: string): Loaded<Logged[]> {
+  return usePolled<Logged[]>(path, async (signal, last = []) => {
     const more = await api<Logged[]>(`${path}/messages${query({ after: last.at(-1)?.number })}`, undefined, signal);
     return [...last, ...more].slice(-MOST_MESSAGES);
   });
+}
+
+function Messages({ messages }: { messages: Logged[] }) {
   return (
     <section aria-label="Messages">
       <h2>Messages</h2>
       <div class="timeline">
-        {value.toReversed().map((message) => (
+        {messages.toReversed().map((message) => (
           <MessageRow key={message.number} message={message} />
         ))}
       </div>

@@ -5,10 +5,11 @@ import type { ServerReport } from "../../src/inspector/report.ts";
 import type { Request } from "../../src/inspector/requests.ts";
 import { useAction, useTask } from "../hooks.ts";
 import { Code, Empty, Problem } from "../parts/basics.tsx";
-import { Artifacts } from "../parts/content.tsx";
+import { Artifacts, Verbatim } from "../parts/content.tsx";
 import { SchemaForm } from "../parts/form.tsx";
-import { Page } from "../parts/page.tsx";
+import { Page, type PageProps } from "../parts/page.tsx";
 import { dataIn, isRaw, request } from "../parts/requests.ts";
+import { asSchema } from "../parts/schemas.ts";
 import { Standing } from "../parts/turn.tsx";
 
 /** A tool, a resource or a prompt, as something with a form. */
@@ -25,8 +26,8 @@ function offersIn({ tools, resources, resourceTemplates, prompts }: ServerReport
   return [
     ...tools.map((listed): Offer => {
       const name = String(listed.name);
-      const given = isObject(listed.inputSchema) ? (listed.inputSchema as JsonObject) : {};
-      const schema = Object.keys(given).length > 1 ? given : { ...given, properties: {} };
+      const given = asSchema(listed.inputSchema);
+      const schema = Object.keys(given).length > 1 ? { type: "object", ...given } : { properties: {}, ...given };
       return { group: "Tools", name, verb: "Call", listed, schema, request: (args) => ({ type: "tool", name, args }) };
     }),
     ...[...resources, ...resourceTemplates].map((listed): Offer => {
@@ -94,12 +95,12 @@ export function Server({ path, report }: { path: string; report: ServerReport })
           </section>
         ))}
       </div>
-      <Using key={chosen} path={path} offer={offer} />
+      <Using key={chosen} path={path} report={report} offer={offer} />
     </div>
   );
 }
 
-function Using({ path, offer }: { path: string; offer: Offer }) {
+function Using({ path, report, offer }: { path: string; report: ServerReport; offer: Offer }) {
   const { name, verb, listed, schema } = offer;
   const [call, setCall] = useState<{ task: string; args: JsonObject }>();
   const { busy, error, run } = useAction();
@@ -111,7 +112,7 @@ function Using({ path, offer }: { path: string; offer: Offer }) {
     <section class="card" aria-label={name}>
       <h2>{name}</h2>
       {typeof listed.description === "string" && <p class="muted">{listed.description}</p>}
-      <SchemaForm schema={schema} label="Arguments" onSubmit={submit}>
+      <SchemaForm schema={schema} label="Arguments" emptyText onSubmit={submit}>
         <button type="submit" class="primary" disabled={busy}>
           {verb}
         </button>
@@ -121,6 +122,7 @@ function Using({ path, offer }: { path: string; offer: Offer }) {
         <Outcome
           key={call.task}
           session={path}
+          report={report}
           {...call}
           page={verb === "Call" ? pageSettingsIn(listed._meta).page : undefined}
         />
@@ -133,24 +135,18 @@ function Using({ path, offer }: { path: string; offer: Offer }) {
   );
 }
 
-function Outcome({
-  session,
-  task: path,
-  args,
-  page,
-}: {
-  session: string;
-  task: string;
-  args: JsonObject;
-  page?: string;
-}) {
+type OutcomeProps = Omit<PageProps, "uri" | "result"> & { task: string; page?: string };
+
+function Outcome({ task: path, page, ...shown }: OutcomeProps) {
   const { value: task, error } = useTask(path);
   if (!task) return <Problem error={error} />;
   const result = dataIn<JsonObject>(task, isRaw);
   return (
     <section class="outcome" aria-label="Result">
-      {page && result && <Page session={session} uri={page} args={args} result={result} />}
-      <Artifacts artifacts={task.artifacts.filter((artifact) => !isRaw(artifact))} />
+      {page && result && <Page {...shown} uri={page} result={result} />}
+      <Verbatim value>
+        <Artifacts artifacts={task.artifacts.filter((artifact) => !isRaw(artifact))} />
+      </Verbatim>
       {task.state === "completed" && task.artifacts.every(isRaw) && <p class="muted">It gave nothing.</p>}
       <Standing path={path} task={task} />
     </section>

@@ -84,3 +84,12 @@ test("the token's own user has only the scopes that it was given", async () => {
   expect((await call(`tasks/${id}`)).messages[0].task.user).toEqual({ id: "hawser:console", scopes: ["refunds"] });
   await expect(served(asker, { console: { token, scopes: ["refunds"] } })).rejects.toThrow('needs "auth"');
 });
+
+test("a timeline shows the whole of what a step gave, under the step's own name", async () => {
+  const note = { id: 7, content: "Milk" };
+  const reader = code(async (ctx) => ctx.ask(`${(await ctx.step("100% of a/b#1", () => note)).id}`));
+  const { url } = await served(reader, { console: { token } });
+  const { id } = (await rpc(`${url}/a2a`, "SendMessage", saying("Hi"))).result.task;
+  const [{ label, output }] = (await at(url)(`tasks/${id}`)).messages[0].timeline;
+  expect([label, JSON.parse(output)]).toEqual(["100% of a/b#1", note]);
+});

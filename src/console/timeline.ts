@@ -43,9 +43,12 @@ export function timelineOf(records: JournalRecord[]): Span[] {
         if (step && name !== "ask()") add({ ...named(name), depth: depthIn(step) - 1, start, input }, step);
         break;
       }
-      case "finished":
-        amend(record.step, { end: record.at, output: shown(record.value), error: record.error?.message });
+      case "finished": {
+        const { step, at: end, value, error } = record;
+        const output = shown(open.get(step)?.kind === "model" ? (Object(value).content ?? value) : value);
+        amend(step, { end, output, error: error?.message });
         break;
+      }
       case "usage":
         amend(record.step, { usage: record.usage });
         break;
@@ -94,8 +97,8 @@ function named(key: string): Pick<Span, "kind" | "label"> {
 }
 
 function shown(value: Json | undefined): string | undefined {
-  const { parts, artifacts, content } = Object(value);
+  const { parts, artifacts } = Object(value);
   const said = Array.isArray(parts) && Array.isArray(artifacts) && toResult(value as unknown as Output).text;
-  const text = said || (typeof value === "string" ? value : JSON.stringify(content ?? value, null, 2));
+  const text = said || (typeof value === "string" ? value : JSON.stringify(value, null, 2));
   return text && text.length > LONGEST ? `${text.slice(0, LONGEST).toWellFormed()}…` : text;
 }

@@ -3,6 +3,7 @@ import { agent, file } from "hawser";
 import { actionOf, surface } from "hawser/a2ui";
 import { expect, test } from "vitest";
 import { z } from "zod";
+import { BASIC_CATALOG, surfacePart } from "../../src/core/surfaces.ts";
 import { webhook } from "../support/http.ts";
 import { code, gate, served } from "../support/runtimes.ts";
 import { consoleOf, press, say, shot, TOKEN, visit } from "./browser.ts";
@@ -58,6 +59,31 @@ test("markup, scripts and images from a model stay text, and fetch nothing", asy
   expect(outside.posts).toEqual([]);
 });
 
+test("Markdown's entities, numbers and lines of markup are shown as they were meant", async () => {
+  const text = "AT&amp;T&nbsp;&notit; `&amp;` [x](http://a.example/?a&amp;b)\n\n0. zero\n\n<note>\n  two\n</note>";
+  const page = await consoleOf(code(() => text));
+  await say(page, "Hello");
+  const reply = page.locator(".markdown");
+  expect(await reply.innerText()).toBe("AT&T\u00a0&notit; &amp; x\n\nzero\n\n<note>\n  two\n</note>");
+  expect(await reply.getByRole("link").getAttribute("href")).toBe("http://a.example/?a&b");
+  expect(await reply.getByRole("list").getAttribute("start")).toBe("0");
+});
+
+test("a wide table scrolls, and its numbers stay whole", async () => {
+  const row = (cell: string) => `|${`${cell}|`.repeat(14)}\n`;
+  const page = await consoleOf(code(() => row("Total") + row("---") + row("1234567.89")));
+  await say(page, "Hello");
+  expect(await page.getByRole("table").evaluate((table) => table.scrollWidth > table.clientWidth)).toBe(true);
+  expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(1200);
+});
+
+test("a part that cannot be shown says so, and the rest of the reply is there", async () => {
+  const page = await consoleOf(code(() => [{ type: "file", mediaType: "text/csv", base64: "a,b" }, "The rest"]));
+  await say(page, "Hello");
+  await page.getByText("This part cannot be shown").waitFor();
+  await page.getByText("The rest").waitFor();
+});
+
 test("a question is a form made from its schema, which works by keyboard on a phone", async () => {
   const schema = z.object({
     name: z.string().describe("As on your passport"),
@@ -97,6 +123,19 @@ test("a task can be cancelled", async () => {
   await page.getByText("Canceled").waitFor();
 });
 
+test("beneath a basePath, more turns than a browser has connections can wait, and all are answered", async () => {
+  const rest = gate();
+  const slow = code((ctx) => rest.then(() => `Done with ${ctx.text}`));
+  const page = await consoleOf(slow, {}, { basePath: "/bots" });
+  expect(new URL(page.url()).pathname).toBe("/bots/console/");
+  for (let number = 1; number <= 8; number++) {
+    await say(page, `job ${number}`);
+    await page.getByRole("log").getByText(`job ${number}`).waitFor();
+  }
+  rest.open();
+  await page.getByText("Done with job 8").waitFor();
+});
+
 test("an A2UI form sends its action, and the next turn changes it", async () => {
   const table = agent({
     name: "table",
@@ -127,6 +166,46 @@ test("an A2UI form sends its action, and the next turn changes it", async () => 
   await shot(page, "a2ui");
   await page.reload();
   await page.getByText("Booked for Grace").waitFor();
+});
+
+test("a surface that asks for it has its data sent with each message, and its icons have room", async () => {
+  const components = [
+    { id: "root", component: "Row", children: ["icon", "name"] },
+    { id: "icon", component: "Icon", name: "accountCircle" },
+    { id: "name", component: "TextField", label: "Your name", value: { "@path": "/name" } },
+  ];
+  const data = [
+    { version: "1.0", createSurface: { surfaceId: "form", catalogId: BASIC_CATALOG, sendDataModel: true } },
+    { version: "1.0", updateComponents: { surfaceId: "form", components } },
+  ];
+  const page = await consoleOf(code(({ message }) => message.metadata?.a2uiRendererDataModel ?? [surfacePart(data)]));
+  await say(page, "A form, please");
+  await page.getByLabel("Your name").fill("Grace");
+  expect(await page.getByText("account_circle").evaluate((icon) => icon.scrollWidth - icon.clientWidth)).toBe(0);
+  await say(page, "Done");
+  const { surfaces } = JSON.parse((await page.locator(".turn > pre").textContent()) ?? "");
+  expect(surfaces).toEqual({ form: { name: "Grace" } });
+});
+
+test("a surface follows an artifact that is replaced", async () => {
+  const rest = gate();
+  const saying = (text: string) => {
+    const components = [{ id: "root", component: "Text", text }];
+    const createSurface = { surfaceId: "status", catalogId: BASIC_CATALOG, components };
+    return { key: "status", parts: [surfacePart([{ version: "1.0", createSurface }])] };
+  };
+  const page = await consoleOf(
+    code(async (ctx) => {
+      ctx.artifact(saying("Packing"));
+      await rest;
+      ctx.artifact(saying("Shipped"));
+    }),
+  );
+  await say(page, "Send it");
+  await page.getByText("Packing").waitFor();
+  rest.open();
+  await page.getByText("Shipped").waitFor();
+  expect(await page.getByText("Packing").count()).toBe(0);
 });
 
 test("without its token the console shows nothing but a form for it", async () => {

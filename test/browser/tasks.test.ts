@@ -70,6 +70,18 @@ test("an approval is given from the inbox after the server was killed, and the t
   await page.getByRole("heading", { name: "Tasks / policy" }).waitFor();
 });
 
+test("the inbox says why an answer was not taken", async () => {
+  const schema = { type: "string", pattern: "^\\d+$" } as const;
+  const page = await consoleOf(code((ctx) => ctx.ask({ message: "Your number?", schema })));
+  await say(page, "Call me");
+  await page.locator(".count").waitFor();
+  await open(page, "Inbox");
+  await page.getByRole("heading", { name: "Inbox" }).waitFor();
+  await page.getByRole("textbox", { name: "Answer" }).fill("five");
+  await press(page, "Answer");
+  await page.getByText("must match pattern").waitFor();
+});
+
 test("tasks come a page at a time, and a search reaches the oldest", async () => {
   const store = tempStore();
   const echo = code((ctx) => (ctx.text.endsWith("7") ? Promise.reject(new Error("Unlucky")) : `Echo of ${ctx.text}`));
