@@ -16,7 +16,9 @@ export interface Access {
 export function accessOf(entry: Section): Access {
   const lists = (...keys: string[]) => keys.map((key) => entry.list(key)).filter((list) => list !== undefined);
   const toolsIsList = Array.isArray(entry.peek("tools"));
-  const included = lists("includeTools", "enabled_tools", ...(toolsIsList ? ["tools"] : []));
+  // Gemini CLI also takes a name with its parameters after it.
+  const named = lists("includeTools").map((list) => list.map((tool) => tool.replace(/\(.*/s, "")));
+  const included = [...named, ...lists("enabled_tools", ...(toolsIsList ? ["tools"] : []))];
   const excluded = lists("excludeTools", "disabledTools", "disabled_tools").flat();
   const approved = lists("autoApprove", "alwaysAllow").flat();
   const modes = new Map<string, Mode>(approved.map((tool) => [tool, "approve"]));

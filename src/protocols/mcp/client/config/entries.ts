@@ -1,6 +1,7 @@
 import { isObject } from "../../../../core/json.ts";
-import { type Client, clientOf } from "./clients.ts";
-import type { Section } from "./section.ts";
+import { type Client, clientOf, settingsBeside } from "./clients.ts";
+import { Section } from "./section.ts";
+import { readSource } from "./source.ts";
 
 export interface Entry {
   name: string;
@@ -29,7 +30,13 @@ export function entriesOf(root: Section, path: string | undefined, project: stri
     [local.section("mcpServers"), "claude-code"],
   ];
   const allowed = settings.list("allowed") ?? root.list("allowMCPServers");
-  const excluded = [settings.list("excluded"), root.list("excludeMCPServers"), local.list("disabledMcpServers")].flat();
+  const beside = path?.endsWith(".mcp.json") ? settingsBeside(path) : [];
+  const excluded = [
+    settings.list("excluded"),
+    root.list("excludeMCPServers"),
+    local.list("disabledMcpServers"),
+    ...beside.map((other) => new Section(readSource(other)).list("disabledMcpjsonServers")),
+  ].flat();
 
   const entries = new Map<string, Entry>();
   for (const [group, known] of groups) {

@@ -21,6 +21,7 @@ const TRANSPORTS = new Map<string, "stdio" | "sse" | "http">([
   ["streamable-http", "http"],
   ["streamable_http", "http"],
   ["streamableHttp", "http"],
+  ["local", "stdio"],
 ]);
 
 export function launchOf(entry: Section, reading: Reading): Launch {
@@ -31,10 +32,11 @@ export function launchOf(entry: Section, reading: Reading): Launch {
   const common = { timeout: timeoutsOf(entry, reading), required: entry.boolean("required") };
   if (transport === "stdio" || (!transport && !address)) return { ...common, ...stdioOf(entry, reading) };
   if (!address) entry.fail('it needs a "url"');
+  const remote = { ...reading, remote: true };
   return {
     ...common,
-    url: filled(entry, address, reading) as string,
-    headers: headersOf(entry, reading),
+    url: filled(entry, address, remote) as string,
+    headers: headersOf(entry, remote),
     // Any other address is tried as Streamable HTTP first, which is right whatever its client assumes.
     ...(transport === "sse" ? { transport } : {}),
   };
@@ -56,7 +58,9 @@ function stdioOf(entry: Section, reading: Reading): StdioServer {
     ({ name, source }) => source !== "remote" && Object.hasOwn(process.env, name),
   );
   const fromFile = envFile ? entry.blame("envFile", () => parseEnv(readText(pathIn(reading, envFile)))) : {};
+  const { projectVariable } = reading.dialect;
   const env = {
+    ...(projectVariable && { [projectVariable]: pathIn(reading, ".") }),
     ...Object.fromEntries(passed.map(({ name }) => [name, variable(name)])),
     ...(fromFile as Record<string, string>),
     ...filledAll(line.section("env"), reading),
@@ -117,7 +121,7 @@ function unitOf(entry: Section, { dialect, warn }: Reading): number {
   if (!value) return 1;
   const inSeconds = dialect.unit ? dialect.unit === 1000 : value < 1000;
   // An entry that was pasted from another client's file may be in the wrong unit.
-  const isDoubtful = dialect.unit ? !inSeconds && value < 1000 : value <= 3600;
+  const isDoubtful = dialect.unit ? (inSeconds ? value > 3600 : value < 1000) : value <= 3600;
   if (isDoubtful) {
     const unit = inSeconds ? "seconds" : "milliseconds";
     warn(entry.about(`"timeout" is taken as ${value} ${unit}. Clients differ: give "client" (--client).`, "timeout"));

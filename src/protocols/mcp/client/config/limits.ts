@@ -1,6 +1,5 @@
-import { existsSync } from "node:fs";
-import { dirname, join } from "node:path";
 import { asText, isObject } from "../../../../core/json.ts";
+import { type Client, settingsBeside } from "./clients.ts";
 import { ADDRESS_KEYS } from "./launch.ts";
 import type { Section } from "./section.ts";
 import { readText, type Source } from "./source.ts";
@@ -8,7 +7,18 @@ import { readText, type Source } from "./source.ts";
 // What a config can say and Hawser cannot honour. None of it may pass in silence.
 
 /** Fields that change nothing about how a server runs, or that are dealt with here. */
-const IGNORED = ["name", "description", "source", "gallery", "version", "dev", "settings", "sandbox", "sandboxEnabled"];
+const IGNORED = [
+  "name",
+  "description",
+  "source",
+  "gallery",
+  "version",
+  "dev",
+  "remote",
+  "settings",
+  "sandbox",
+  "sandboxEnabled",
+];
 const RESTRICTS = /allow|deny|block|[ie][nx]clu|disab|enab|permi|approv|sandbox|read_?only|tools$/i;
 
 /** Settings outside the servers' entries with which a client limits tools. */
@@ -21,9 +31,11 @@ const OUTER_RULES = [
 ];
 
 /** Why a valid entry cannot be used at all. */
-export function obstacleIn(entry: Section): string | undefined {
+export function obstacleIn(entry: Section, client: Client | undefined): string | undefined {
   if (entry.boolean("sandboxEnabled") ?? entry.peek("sandbox")) return "it asks for a sandbox, and Hawser has none";
   if (entry.peek("headersHelper")) return 'Hawser does not run a "headersHelper"';
+  if (client === "claude-code" && entry.peek("type") === "ws") return "Hawser does not speak MCP over WebSocket";
+  if (client === "claude-code" && entry.peek("url") === "" && !entry.peek("command")) return 'its "url" is empty';
   const address = ADDRESS_KEYS.map((key) => entry.peek(key)).find(Boolean);
   if (/^(unix|pipe):/.test(asText(address))) return "Hawser does not connect to sockets or pipes";
   const isExtension = entry.peek("settings") || entry.peek("source") === "extension";
@@ -44,10 +56,7 @@ export function unappliedIn(entry: Section): string[] {
 
 export function unappliedAround({ path, value, where }: Source): string[] {
   const inFile = OUTER_RULES.filter((keys) => keys.reduce((at, key) => (isObject(at) ? at[key] : undefined), value));
-  const beside = /\.(mcp|claude)\.json$/.test(path ?? "") ? ["settings.json", "settings.local.json"] : [];
-  const others = beside
-    .map((name) => join(dirname(path as string), ".claude", name))
-    .filter((other) => existsSync(other) && /mcp__|McpjsonServers/.test(readText(other)));
+  const others = settingsBeside(path).filter((other) => /mcp__|enabledMcpjsonServers/.test(readText(other)));
   return [
     ...inFile.map((keys) => `${where(keys)}: the rules in "${keys.join(".")}" are not applied`),
     ...others.map((other) => `${other}: its rules for MCP servers and tools are not applied`),

@@ -67,6 +67,8 @@ describe("forms", () => {
       "zed/settings.json",
       { context_servers: { s: { command: { path: process.execPath, args: [MIRROR], env: null } } } },
     ],
+    [".zed/settings.json", { context_servers: { s: mirror({ remote: false, timeout: 120 }) } }],
+    [".mcp.json", one(mirror({ type: "local", tools: ["*"] }))],
     ["cline_mcp_settings.json", one(mirror({ transportType: "stdio", disabled: false, autoApprove: [], timeout: 60 }))],
     ["cline_mcp_settings.json", one({ transport: mirror({ type: "stdio" }), disabled: false })],
     [".codex/config.toml", `model = "x"\n${toml("startup_timeout_sec = 20")}`],
@@ -154,6 +156,17 @@ describe("forms", () => {
     expect((await (await mounted(config, { workspace })).facts()).args).toEqual(["local"]);
   });
 
+  test("Claude Code's servers are told their project, and those that it would not start are left out", async () => {
+    const unusable = { live: { type: "ws", url: "ws://127.0.0.1:1" }, later: { type: "http", url: "" } };
+    const config = configFile(".mcp.json", { mcpServers: { s: mirror(), refused: mirror(), ...unusable } });
+    configFile(".claude/settings.local.json", { disabledMcpjsonServers: ["refused"] }, dirname(config));
+    expect(warningsOf(config)).toEqual({
+      names: ["s"],
+      warnings: [expect.stringMatching(/"live".*WebSocket/), expect.stringMatching(/"later".*is empty/)],
+    });
+    expect((await (await mounted(config)).facts()).env.CLAUDE_PROJECT_DIR).toBe(dirname(config));
+  });
+
   test("names that no tool could start with become distinct ones that work", async () => {
     const keys = ["My Notes!", "a b", "a_b", "@acme/café", "笔记", "__proto__"];
     const config = { mcpServers: Object.fromEntries(keys.map((key) => [key, mirror({}, key)])) };
@@ -232,8 +245,18 @@ describe("variables", () => {
     ["mcp.json", "${command:pick}", "${command:pick} is not a kind of variable"],
     ["mcp.json", "${constructor}", "the variable constructor is not set"],
     ["User/mcp.json", "${workspaceFolder}", "${workspaceFolder} needs a project"],
+    [".copilot/mcp-config.json", "${workspaceFolder}", "${workspaceFolder} needs a project"],
   ])("in %s, %s is refused", (name, arg, message) => {
     expect(() => mcp({ config: configFile(name, one(mirror({}, arg))) })).toThrow(message);
+  });
+
+  test("the keys that Claude Code keeps from remote servers are not sent to them", async () => {
+    vi.stubEnv("ANTHROPIC_API_KEY", "k1");
+    const key = "${ANTHROPIC_API_KEY}";
+    for (const entry of [{ url: `http://127.0.0.1:1/${key}` }, { url: "http://127.0.0.1:1", headers: { key } }])
+      expect(() => mcp({ config: configFile(".mcp.json", one(entry)) })).toThrow("ANTHROPIC_API_KEY is never sent");
+    const { facts } = await mounted(configFile(".mcp.json", one(mirror({ env: { KEY: key } }))));
+    expect((await facts()).env.KEY).toBe("k1");
   });
 
   test("the home folder is never taken for the project", () => {
@@ -283,6 +306,7 @@ describe("access", () => {
     [{ includeTools: ["look", "wipe"], excludeTools: ["wipe"] }, {}, ["s_look"]],
     [{ enabled_tools: ["look", "add"], disabled_tools: ["look"] }, {}, ["s_add"]],
     [{ tools: ["*"], disabledTools: ["wipe", "slow"] }, {}, ["s_look", "s_add"]],
+    [{ includeTools: ["look(path)"] }, {}, ["s_look"]],
     [{ includeTools: [] }, {}, []],
     [{ excludeTools: ["wipe"] }, { only: ["wipe", "add"] }, ["s_add"]],
   ])("the filters %j with %j offer %j, and no other tool can be called", async (fields, options, names) => {
@@ -348,6 +372,7 @@ describe("timeouts", () => {
     [".mcp.json", one(mirror({ timeout: "300" })), {}],
     ["servers.json", one(mirror({ timeout: 300 })), { client: "gemini" as const }],
     ["config.toml", toml("tool_timeout_sec = 0.3"), {}],
+    [".zed/settings.json", { context_server_timeout: 0.3, context_servers: { s: mirror() } }, {}],
   ])("a timeout in %s is in its client's unit: %#", async (name, content, options) => {
     const { call } = await mounted(configFile(name, content), { approve: false, effect: "read", ...options });
     expect((await call("s_slow")).error).toContain(" 300 ms");
@@ -357,6 +382,7 @@ describe("timeouts", () => {
     [60, "servers.json", [expect.stringContaining("taken as 60 seconds")]],
     [60, ".mcp.json", [expect.stringContaining("taken as 60 milliseconds")]],
     [2000, ".mcp.json", []],
+    [60_000, "cline_mcp_settings.json", [expect.stringContaining("taken as 60000 seconds")]],
     [2000, "servers.json", [expect.stringContaining("taken as 2000 milliseconds")]],
     [30_000, "servers.json", []],
   ])("a timeout of %d in %s draws a warning only if its unit is in doubt", (timeout, name, warnings) => {

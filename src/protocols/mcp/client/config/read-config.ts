@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { digest } from "../../../../core/ids.ts";
 import { type Access, accessOf } from "./access.ts";
-import { CLIENTS, type Client, workspaceOf } from "./clients.ts";
+import { CLIENTS, type Client, type Dialect, workspaceOf } from "./clients.ts";
 import { entriesOf, inputDefaults, isConfig } from "./entries.ts";
 import { type Launch, launchOf } from "./launch.ts";
 import { obstacleIn, unappliedAround, unappliedIn } from "./limits.ts";
@@ -41,14 +41,16 @@ export function readConfig(source: Source, options: ReadOptions, warn: (message:
 
   return entries.flatMap(({ name: key, section, client: found, enabled }) => {
     if (!enabled || options.servers?.includes(key) === false) return [];
-    const obstacle = obstacleIn(section);
+    const client = options.client ?? found;
+    const obstacle = obstacleIn(section, client);
     if (obstacle) {
       if (section.boolean("required")) section.fail(`it is required, but ${obstacle}`);
       warn(section.about(`it is left out, because ${obstacle}`));
       return [];
     }
-    const client = options.client ?? found;
-    const dialect = client ? CLIENTS[client] : ({ variables: "braced" } as const);
+    const dialect: Dialect = client ? { ...CLIENTS[client] } : { variables: "braced" };
+    const seconds = client === "zed" && root.positive("context_server_timeout");
+    if (seconds) dialect.defaultTimeout = Math.ceil(seconds * 1000);
     const launch = launchOf(section, { dialect, workspace, inputs, warn });
     const access = accessOf(section);
     unappliedIn(section).forEach(warn);

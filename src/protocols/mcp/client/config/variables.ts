@@ -8,6 +8,8 @@ export interface Scope {
   dialect: Dialect;
   workspace: string | undefined;
   inputs: { given: Record<string, string | undefined>; defaults: Record<string, string | undefined> };
+  /** Whether the text goes to a remote server. */
+  remote?: boolean;
 }
 
 const VARIABLE = /\$\{([^}]*)\}|\$([A-Za-z_]\w*)/g;
@@ -53,6 +55,10 @@ function lookUp(name: string, scope: Scope, own: Record<string, string>): string
   if (name.startsWith("file:")) return readText(pathIn(scope, name.slice("file:".length))).trim();
   const [, key, fallback] = /^(?:env:)?([A-Za-z_][\w()]*)(?::-(.*))?$/s.exec(name) ?? [];
   ensure(key && !fallback?.includes("${"), `\${${name}} is not a kind of variable that Hawser can fill in`);
+  ensure(
+    !scope.remote || !scope.dialect.withheld?.includes(key),
+    `${key} is never sent to a remote server by this file's client. If it is meant for this one, give it another name.`,
+  );
   return variable(key, own, fallback);
 }
 
