@@ -16,6 +16,8 @@ export interface IssuerAuth {
   audience: string | readonly string[];
   /** What every token must have. */
   scopes?: readonly string[];
+  /** What clients ask the issuer for beside those, as they cannot know what an agent's own tools need. */
+  optionalScopes?: readonly string[];
 }
 
 /** Who may call. A function gives the caller's id, or nothing to turn them away. `"none"` lets anyone in. */
@@ -68,7 +70,7 @@ function byToken(auth: { tokens: Record<string, Identity> }): (request: Incoming
 }
 
 function byIssuer(auth: IssuerAuth): Authenticate {
-  checkOptions('"auth"', auth, ["issuer", "audience", "scopes"]);
+  checkOptions('"auth"', auth, ["issuer", "audience", "scopes", "optionalScopes"]);
   const { protocol, hostname } = httpUrl(auth.issuer, '"auth.issuer"');
   ensure(
     protocol === "https:" || isLoopback(hostname),
@@ -77,7 +79,8 @@ function byIssuer(auth: IssuerAuth): Authenticate {
   const audiences = [auth.audience].flat();
   const named = audiences.length > 0 && audiences.every((one) => typeof one === "string" && one !== "");
   ensure(named, '"auth" needs an "audience", or a token that is meant for another service would do here');
-  ensure(Array.isArray(auth.scopes ?? []), '"auth.scopes" must be a list');
+  for (const key of ["scopes", "optionalScopes"] as const)
+    ensure(Array.isArray(auth[key] ?? []), `"auth.${key}" must be a list`);
   let verifier: Promise<(token: string) => Promise<User | undefined>> | undefined;
   return async (request) => {
     const token = bearerOf(request);

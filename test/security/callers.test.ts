@@ -98,6 +98,18 @@ test("a token that names no key is tried with each of the issuer's", async () =>
   ]);
 });
 
+test("clients are told to ask for the optional scopes, and a token may lack them", async () => {
+  const issuer = await mockIssuer();
+  const auth = { issuer: issuer.url, audience: aud, scopes: ["use"], optionalScopes: ["admin"] };
+  const { url } = await served(app({ agents: [who], auth }));
+  expect((await send(`${url}/mcp`, { body: {} })).headers["www-authenticate"]).toContain('scope="use admin"');
+  const read = async (path: string) => (await send(`${url}/.well-known/${path}`)).text;
+  for (const path of ["oauth-protected-resource/mcp", "agent-card.json"])
+    expect(await read(path)).toContain('["use","admin"]');
+  const headers = bearer(await issuer.sign({ sub: "ann", aud, scope: "use" }));
+  expect((await rpc(`${url}/a2a`, "SendMessage", saying("Hi"), headers)).result.task).toBeDefined();
+});
+
 test("an MCP caller without a tool's scope is challenged for it", async () => {
   const issuer = await mockIssuer();
   const url = await serving(issuer.url);
