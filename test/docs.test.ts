@@ -44,6 +44,13 @@ test("every TypeScript snippet in the docs compiles against the build", async ()
   expect([await tsc.exited, tsc.stdout()]).toEqual([0, ""]);
 });
 
+test("the docs name all that the package exports", () => {
+  const manual = pages.map(read).join();
+  const names = read("src/index.ts").match(/(?<=[{,]\s+(?:type )?)\w+(?=,|\s+\})/g) ?? [];
+  expect(names).toEqual(expect.arrayContaining(["agent", "Context", "serve"]));
+  expect(names.filter((name) => !new RegExp(`\`${name}\\b|\\b${name}\\(`).test(manual))).toEqual([]);
+});
+
 function anchorsOf(page: string): string[] {
   const headings = [...read(page).matchAll(/^#+ (.*)/gm)].map(([, heading = ""]) => heading.toLowerCase());
   return headings.map((heading) => heading.replace(/[^\w -]/g, "").replaceAll(" ", "-"));

@@ -54,7 +54,7 @@ export type NewArtifact = {
   | { content: string | Uint8Array; mediaType?: string }
 );
 
-export interface Patience {
+interface Patience {
   /** Declines any question that this raises, except an outcome, once it has been open for so many milliseconds. */
   answerWithin?: number;
 }

@@ -2,7 +2,7 @@ import type { DataPart, Part } from "./parts.ts";
 
 // A surface is a piece of user interface that an agent describes, in A2UI. Any protocol can carry one as a data part.
 
-export const SURFACE_TYPE = "application/a2ui+json";
+const SURFACE_TYPE = "application/a2ui+json";
 export const BASIC_CATALOG = "https://a2ui.org/specification/v1_0/catalogs/basic/catalog.json";
 
 export function surfacePart(messages: object[]): DataPart {

@@ -20,7 +20,7 @@ export function isSuspect({ run, entry, key }: Step): boolean {
 }
 
 /** Records that the step's task has read untrusted content. */
-export function taint(step: Step): void {
+function taint(step: Step): void {
   if (!step.run.ledger.task.untrusted) step.record({ type: "untrusted" });
 }
 

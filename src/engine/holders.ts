@@ -13,7 +13,7 @@ export function userHolder({ app, name, user, contextId }: Conversation): Holder
   return { app, user, conversation: user === "" ? `guest:${name}/${contextId}` : "" };
 }
 
-export interface Visit {
+interface Visit {
   store: Store;
   holder: Holder;
   /** The same each time that this change is tried. */

@@ -1,8 +1,9 @@
 import { HawserError } from "../core/errors.ts";
 import type { Link } from "../core/records.ts";
 import { isFinal, REPLY_ID, type Task } from "../core/task.ts";
-import { type Agent, type Peer, PeerError, type PeerMessage, type PeerTask } from "./definitions.ts";
+import type { Agent } from "./definitions.ts";
 import type { Engine } from "./engine.ts";
+import { type Peer, PeerError, type PeerMessage, type PeerTask } from "./peer.ts";
 import type { Run } from "./run.ts";
 
 /** An agent of this process as a peer. What it is given is a task of its own, for the same user. */

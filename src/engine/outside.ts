@@ -4,7 +4,7 @@ import type { Caller } from "./definitions.ts";
 
 // What a runtime gives the clients of its protocols, for dealing with other machines.
 
-export const GRANTS = ["authorization_code", "client_credentials", "token_exchange"] as const;
+const GRANTS = ["authorization_code", "client_credentials", "token_exchange"] as const;
 
 /** How to get tokens for a server. All of it can be left out for one that lets clients register. */
 export interface OAuthOptions {

@@ -3,16 +3,17 @@ import { newId } from "../core/ids.ts";
 import { isObject, type Json, type JsonObject } from "../core/json.ts";
 import { checkJson } from "../core/schema.ts";
 import type { User } from "../core/task.ts";
-import { type Peer, PeerError, type RemoteAgent, type ServerFacts, type Toolset } from "../engine/definitions.ts";
+import type { RemoteAgent, ServerFacts, Toolset } from "../engine/definitions.ts";
 import { SignInError } from "../engine/outside.ts";
 import { pageSettingsIn } from "../engine/pages.ts";
+import { type Peer, PeerError } from "../engine/peer.ts";
 import type { Program } from "../engine/program.ts";
 import { isLoopback } from "../http/hosts.ts";
 
 // What a server or an agent offers, and what is wrong with it.
 
 /** A client cannot use what has an error. It can do with a warning. */
-export type Problem = { level: "error" | "warning"; message: string };
+type Problem = { level: "error" | "warning"; message: string };
 
 type Findings = { features: string[]; problems: Problem[] };
 export type ServerReport = Findings & ServerFacts & { protocol: "mcp" };

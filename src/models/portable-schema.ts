@@ -136,7 +136,7 @@ function unescapePointer(segment: string): string {
 }
 
 /** What fits both. Where they disagree, the second has its way. */
-export function merge(first: Portable, second: Portable): Portable {
+function merge(first: Portable, second: Portable): Portable {
   const both = { ...first, ...second };
   if (first.required && second.required) both.required = [...new Set([...first.required, ...second.required])];
   if (first.properties && second.properties) {

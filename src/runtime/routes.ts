@@ -23,7 +23,7 @@ export interface Route {
 }
 
 /** An agent at one of its places. */
-export interface Site {
+interface Site {
   operations(engine: Engine): Promise<Operations>;
   addresses(request: IncomingMessage): Addresses;
 }

@@ -4,7 +4,7 @@ import type { Holder, SecretName } from "./store.ts";
 
 // What moves between stores, and so the format of an export. `secret` is in the clear, and sealed only in the file.
 
-export interface TaskRow {
+interface TaskRow {
   type: "task";
   id: string;
   app: string;

@@ -14,7 +14,7 @@ export interface Middleware extends CallMiddleware {
   stream?: boolean;
 }
 
-export const LIMITS = {
+const LIMITS = {
   /** Model calls in one turn. */
   maxSteps: 50,
   /** Tokens in and out, in one turn. */

@@ -28,7 +28,7 @@ export interface PaymentProvider {
   charge(charge: Charge, ctx: Context): Promise<{ id: string } | { declined: string }>;
 }
 
-export interface Webhook {
+interface Webhook {
   url: string;
   secret: string;
 }

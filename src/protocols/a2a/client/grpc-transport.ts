@@ -2,7 +2,7 @@ import { decodeErrorInfo, decodeStatus, GRPC_STATUS_DETAILS_BIN } from "@a2a-js/
 import * as grpc from "@grpc/grpc-js";
 import { HawserError } from "../../../core/errors.ts";
 import { noop } from "../../../core/promises.ts";
-import { PeerError } from "../../../engine/definitions.ts";
+import { PeerError } from "../../../engine/peer.ts";
 import type { Version } from "../wire/dialect.ts";
 import { A2aError, type Reason, reasonNamed } from "../wire/errors.ts";
 import { METHODS, type Method } from "../wire/grpc-methods.ts";

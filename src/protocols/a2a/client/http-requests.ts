@@ -1,6 +1,6 @@
 import { createParser } from "eventsource-parser";
 import { HawserError, NotSentError } from "../../../core/errors.ts";
-import { PeerError } from "../../../engine/definitions.ts";
+import { PeerError } from "../../../engine/peer.ts";
 import { networkReason, neverConnected } from "../../../http/outgoing.ts";
 import { type Response, request } from "../../../http/requests.ts";
 import { type Sending, type Target, tooLarge } from "./transport.ts";

@@ -1,5 +1,5 @@
 import { asText, isObject, parseJson } from "../../../core/json.ts";
-import { PeerError } from "../../../engine/definitions.ts";
+import { PeerError } from "../../../engine/peer.ts";
 import { challengeOf, isEventStream } from "../../../http/requests.ts";
 import { shownUrl } from "../../../http/urls.ts";
 import { CURRENT, type Dialect, type Sent, type Version } from "../wire/dialect.ts";

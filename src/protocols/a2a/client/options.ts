@@ -65,7 +65,7 @@ export interface A2aOptions {
 }
 
 /** A URL, the path of a file, or the card itself. */
-export type CardSource = URL | string | object;
+type CardSource = URL | string | object;
 
 /** The options, checked and with their defaults. */
 export interface Settings extends A2aOptions {

@@ -1,7 +1,7 @@
 import { isObject } from "../../../core/json.ts";
 import { type Part, textOf } from "../../../core/parts.ts";
 import { type Answers, parseQuestion, type Question, TEXT_SCHEMA } from "../../../core/question.ts";
-import type { PeerTask } from "../../../engine/definitions.ts";
+import type { PeerTask } from "../../../engine/peer.ts";
 import { isCallQuestion, questionsInCalls, responsesTo } from "../wire/adk.ts";
 
 // A peer asks in our format, in ADK's, or in plain words. A question's id shows which, and so how to answer it.

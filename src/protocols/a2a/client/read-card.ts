@@ -1,7 +1,7 @@
 import { HawserError } from "../../../core/errors.ts";
 import { isObject, parseJson } from "../../../core/json.ts";
 import { ensure } from "../../../core/options.ts";
-import { PeerError } from "../../../engine/definitions.ts";
+import { PeerError } from "../../../engine/peer.ts";
 import { shownUrl } from "../../../http/urls.ts";
 import { CARD_PATHS } from "../extension.ts";
 import { type Card, parseCard, readCardFile } from "../wire/card.ts";

@@ -1,7 +1,7 @@
 import { copyJson } from "../../../core/json.ts";
 import { type Artifact, type Part, textOf } from "../../../core/parts.ts";
 import { isSettled } from "../../../core/task.ts";
-import type { PeerTask } from "../../../engine/definitions.ts";
+import type { PeerTask } from "../../../engine/peer.ts";
 import { fromWireArtifact, fromWireParts, fromWireState } from "../wire/parts.ts";
 import type { WireArtifact, WireEvent, WireStatus } from "../wire/schemas.ts";
 import { questionsIn } from "./questions.ts";

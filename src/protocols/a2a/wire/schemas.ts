@@ -51,7 +51,7 @@ const part = z
   );
 
 /** ProtoJSON leaves out what is empty, so a reader may not insist on it. */
-export const message = z.object({
+const message = z.object({
   messageId: text,
   taskId: text,
   contextId: text,
@@ -79,7 +79,7 @@ const artifact = z.object({
 });
 const status = z.object({ state: state.optional(), message: message.optional(), timestamp: text });
 
-export const task = z.object({
+const task = z.object({
   id: z.string().min(1),
   contextId: text,
   status,

@@ -16,7 +16,7 @@ export interface Mandates {
   payment: string;
 }
 
-export interface Party {
+interface Party {
   id: string;
   name: string;
 }
