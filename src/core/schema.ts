@@ -3,6 +3,7 @@ import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/sp
 import type { Ajv, ValidateFunction } from "ajv";
 import { HawserError } from "./errors.ts";
 import type { JsonObject } from "./json.ts";
+import { stoppedAfter } from "./stopped-after.ts";
 
 export type JsonSchema = { readonly [keyword: string]: unknown };
 /** Any Standard Schema (Zod, Valibot, ArkType and others), or plain JSON Schema. */
@@ -47,8 +48,9 @@ export function jsonSchemaOf(schema: Schema, side: "input" | "output" = "input")
   return rest as JsonObject;
 }
 
+/** For the app's own schemas. */
 export function check(schema: Schema, value: unknown): Checked | Promise<Checked> {
-  if (!isStandard(schema)) return checkJson(schema, value);
+  if (!isStandard(schema)) return validators.getOrInsertComputed(schema, compile).check(value);
   const result = schema["~standard"].validate(value);
   return result instanceof Promise ? result.then(fromStandard) : fromStandard(result);
 }
@@ -72,15 +74,20 @@ export function describeIssues(issues: readonly StandardSchemaV1.Issue[]): strin
   return lines.join("; ");
 }
 
-const validators = new WeakMap<JsonSchema, ValidateFunction>();
+const PATTERNS_MS = 1000;
 
+interface Validator {
+  check(value: unknown): Checked;
+  hasPatterns: boolean;
+}
+
+const validators = new WeakMap<JsonSchema, Validator>();
+
+/** For a schema that may be someone else's, in which one short pattern could hold the process for years. */
 export function checkJson(schema: JsonSchema, value: unknown): Checked {
-  let validate = validators.get(schema);
-  if (!validate) {
-    validate = compile(schema);
-    validators.set(schema, validate);
-  }
-  return validate(value) ? { value } : { problem: describeAjvErrors(validate.errors) };
+  const { check, hasPatterns } = validators.getOrInsertComputed(schema, compile);
+  if (!hasPatterns) return check(value);
+  return stoppedAfter(PATTERNS_MS, () => check(value)) ?? { problem: "its schema's patterns take too long to match" };
 }
 
 export function describeAjvErrors(errors: ValidateFunction["errors"]): string {
@@ -97,20 +104,29 @@ export function describeAjvErrors(errors: ValidateFunction["errors"]): string {
 const require = createRequire(import.meta.url);
 
 /** Patterns come from code as well as from JSON Schema, and many of those are not valid with the "u" flag. */
-function regExp(pattern: string, flags: string): RegExp {
+function toRegExp(pattern: string, flags: string): RegExp {
   try {
     return new RegExp(pattern, flags);
   } catch {
     return new RegExp(pattern);
   }
 }
-regExp.code = "regExp";
 
 /** Ajv keeps all that it compiles, so each schema gets an instance that is collected with it. */
-function compile(schema: JsonSchema): ValidateFunction {
+function compile(schema: JsonSchema): Validator {
+  let hasPatterns = false;
+  function regExp(pattern: string, flags: string): RegExp {
+    hasPatterns = true;
+    return toRegExp(pattern, flags);
+  }
+  regExp.code = "regExp";
   const dialect = /draft-0[4-7]/.test(String(schema.$schema)) ? "ajv" : "ajv/dist/2020.js";
-  const Validator = require(dialect) as typeof Ajv;
-  const ajv = new Validator({ strict: false, meta: false, validateSchema: false, logger: false, code: { regExp } });
+  const Compiler = require(dialect) as typeof Ajv;
+  const ajv = new Compiler({ strict: false, meta: false, validateSchema: false, logger: false, code: { regExp } });
   (require("ajv-formats") as (ajv: Ajv) => void)(ajv);
-  return ajv.compile({ ...schema, $async: false });
+  const validate = ajv.compile({ ...schema, $async: false });
+  return {
+    check: (value) => (validate(value) ? { value } : { problem: describeAjvErrors(validate.errors) }),
+    hasPatterns,
+  };
 }

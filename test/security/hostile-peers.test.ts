@@ -8,6 +8,7 @@ import { AddressGuard } from "../../src/http/address-guard.ts";
 import { tempProject } from "../support/files.ts";
 import { listening, rpc, saying } from "../support/http.ts";
 import { LISTING_SERVER } from "../support/mcp-configs.ts";
+import { olderHttpServer } from "../support/older-mcp-servers.ts";
 import { freePort, hawser } from "../support/processes.ts";
 import { marked } from "../support/prompts.ts";
 import { served, started } from "../support/runtimes.ts";
@@ -172,4 +173,20 @@ test("a server that is not on loopback cannot send OAuth's requests there", asyn
   await expect(far.check("127.0.0.1")).rejects.toThrow(/private address/);
   expect(requests).toBe(0);
   expect((await withFetch(await AddressGuard.near(["127.0.0.1"], false), (fetchFn) => fetchFn(url))).status).toBe(200);
+});
+
+test("a server's pattern that never finishes matching fails that call, and does not hold the process", async () => {
+  const outputSchema = { type: "object", properties: { code: { type: "string", pattern: "^(a+)+$" } } };
+  const { options } = await olderHttpServer({
+    "tools/list": ({ reply }) =>
+      reply({ result: { tools: [{ name: "t", inputSchema: { type: "object" }, outputSchema }] } }),
+    "tools/call": ({ reply, params }) => reply({ result: { content: [], structuredContent: params.arguments } }),
+  });
+  const tools = [mcp({ ...options, name: "s" })];
+  const runtime = await started(
+    agent({ name: "a", tools, run: async (ctx) => (await ctx.call("s_t", { code: ctx.text })).data }),
+  );
+  expect((await runtime.run(`${"a".repeat(60)}!`)).error).toContain("take too long to match");
+  expect((await runtime.run("ab")).error).toContain("must match pattern");
+  expect((await runtime.run("aaa")).data).toEqual({ code: "aaa" });
 });
