@@ -5,7 +5,12 @@ const words = new Intl.Segmenter("en", { granularity: "word" });
 
 const LONGEST = 25;
 
-export function wordsIn(text: string): string[] {
+/** The words of each sentence. */
+export function sentencesIn(text: string): string[][] {
+  return [...sentences.segment(text)].map(({ segment }) => wordsIn(segment));
+}
+
+function wordsIn(text: string): string[] {
   return [...words.segment(text.toLowerCase())].filter((one) => one.isWordLike).map(({ segment }) => segment);
 }
 
@@ -13,8 +18,7 @@ const length = agent({
   name: "length",
   description: "Finds sentences that are too long",
   run: (ctx) =>
-    [...sentences.segment(ctx.text)]
-      .map(({ segment }) => wordsIn(segment))
+    sentencesIn(ctx.text)
       .filter((all) => all.length > LONGEST)
       .map((all) => `"${all.slice(0, 4).join(" ")} …" has ${all.length} words`),
 });

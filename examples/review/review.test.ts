@@ -14,5 +14,5 @@ test("a review gathers the notes of local and remote agents", async () => {
   expect(await review(`This is is short. It goes ${"on and ".repeat(12)}on.`)).toBe(
     'doubles: "is" is there twice\nlength: "it goes on and …" has 27 words',
   );
-  expect(await review("All is well.")).toBe("Nothing to change.");
+  expect(await review("All is well. Well done.")).toBe("Nothing to change.");
 });

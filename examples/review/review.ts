@@ -1,13 +1,16 @@
 import { a2a, agent, parallel, sequence } from "hawser";
 import { z } from "zod";
-import { wordsIn } from "./checks.ts";
+import { sentencesIn } from "./checks.ts";
 
 const length = a2a(process.env.CHECKS_URL ?? "http://127.0.0.1:4001", { name: "length" });
 
 const doubles = agent({
   name: "doubles",
   description: "Finds words that are typed twice",
-  run: (ctx) => wordsIn(ctx.text).flatMap((word, at, all) => (word === all[at + 1] ? `"${word}" is there twice` : [])),
+  run: (ctx) =>
+    sentencesIn(ctx.text)
+      .flatMap((words) => words.filter((word, at) => word === words[at + 1]))
+      .map((word) => `"${word}" is there twice`),
 });
 
 const report = agent({

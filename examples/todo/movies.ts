@@ -3,6 +3,8 @@ import { z } from "zod";
 
 const { TMDB_URL = "https://api.themoviedb.org", TMDB_TOKEN } = process.env;
 
+const NAMED = /\b(?:watch (?:a|the) (?:movie|film)|watch|movie|film)\b\s*(.*)/i;
+
 const found = z.object({
   results: z.array(
     z.object({
@@ -34,10 +36,14 @@ export default agent({
   card: { skills: [{ name: "Find a film", tags: ["movie", "film", "watch", "cinema"] }] },
   tools: [search],
   async run(ctx) {
-    const query = /.*\b(?:movie|film|watch) (.+)/i.exec(ctx.text)?.[1] ?? (await ctx.ask("What is the film called?"));
+    const query = NAMED.exec(ctx.text)?.[1] || (await ctx.ask("What is the film called?"));
     ctx.progress(`Searching for ${query}`);
     const { data } = await ctx.call(search, { query });
-    const films = new Map(data.map((film) => [`${film.title} (${film.release_date.slice(0, 4) || "undated"})`, film]));
+    const films = new Map<string, (typeof data)[number]>();
+    for (const film of data) {
+      const label = `${film.title} (${film.release_date.slice(0, 4) || "undated"})`;
+      films.set(films.has(label) ? `${label} #${films.size + 1}` : label, film);
+    }
     const titles = [...films.keys()];
     const title = titles.length > 1 ? await ctx.ask({ message: "Which one?", schema: { enum: titles } }) : titles[0];
     const film = title && films.get(title);

@@ -58,7 +58,9 @@ class Weather(AgentExecutor):
 
         day = int("tomorrow" in request.lower())
         low, high, rain = (daily[key][day] for key in DAILY)
-        summary = f"{places[0]['name']} {['today', 'tomorrow'][day]}: {low} to {high} °C, {rain}% chance of rain."
+        # Not every model of Open-Meteo's has a chance of rain.
+        chance = "" if rain is None else f", {rain}% chance of rain"
+        summary = f"{places[0]['name']} {['today', 'tomorrow'][day]}: {low} to {high} °C{chance}."
         await task.add_artifact([Part(text=summary)])
         await task.complete()
 

@@ -27,7 +27,7 @@ test("the to-do list hands each item to the agent that fits, and shows progress 
       "/v1/search":
         query.get("name") === "Oslo" ? { results: [{ name: "Oslo", latitude: 59.9, longitude: 10.7 }] } : {},
       "/v1/forecast": query.get("latitude") === "59.9" && {
-        daily: { temperature_2m_min: [-4, -2], temperature_2m_max: [0, 3], precipitation_probability_max: [10, 80] },
+        daily: { temperature_2m_min: [-4, -2], temperature_2m_max: [0, 3], precipitation_probability_max: [null, 80] },
       },
       "/3/search/movie": headers.authorization === "Bearer key" &&
         query.get("query") === "Dune" && { results: [film("2021-09-15"), film("1984-12-14")] },
@@ -60,6 +60,7 @@ test("the to-do list hands each item to the agent that fits, and shows progress 
   await umbrella.getByText("Looking up Oslo").waitFor();
   forecast.open();
   await umbrella.getByText("Oslo tomorrow: -2 to 3 °C, 80% chance of rain.").waitFor();
+  await (await add("The weather in Oslo")).getByText("Oslo today: -4 to 0 °C.").waitFor();
   await (await add("Water the plants")).getByText("No agent fits this. There are: weather, movies").waitFor();
   const dune = await add("Watch Dune");
   await dune.getByText("Which one?").waitFor();
@@ -71,5 +72,5 @@ test("the to-do list hands each item to the agent that fits, and shows progress 
   await page.getByText("The back end is away").waitFor({ state: "hidden" });
   await press(dune, "Dune (1984)");
   await dune.getByText("Made in 1984-12-14").waitFor();
-  expect(await page.locator("li small").allTextContents()).toEqual(["movies", "", "weather"]);
+  expect(await page.locator("li small").allTextContents()).toEqual(["movies", "", "weather", "weather"]);
 });
