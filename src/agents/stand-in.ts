@@ -1,4 +1,3 @@
-import type { JsonObject } from "../core/json.ts";
 import type { Agent, RemoteAgent } from "../engine/definitions.ts";
 import { agent } from "./agent.ts";
 import { passOn } from "./pass-on.ts";
@@ -12,8 +11,9 @@ export function standIn(remote: RemoteAgent, name: string, description?: string)
     // What the agent chose to show is passed on.
     share: ["thoughts", "tools"],
     async run(ctx) {
-      const { parts, metadata: { a2uiRendererCapabilities } = {} as JsonObject } = ctx.message;
-      const metadata = a2uiRendererCapabilities === undefined ? undefined : { a2uiRendererCapabilities };
+      const { parts, metadata: given = {} } = ctx.message;
+      const ofRenderer = Object.entries(given).filter(([key]) => key.startsWith("a2uiRenderer"));
+      const metadata = ofRenderer.length > 0 ? Object.fromEntries(ofRenderer) : undefined;
       return passOn(ctx, await ctx.delegate(remote, parts, { stream: true, metadata }));
     },
   });
