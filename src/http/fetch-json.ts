@@ -1,7 +1,8 @@
+import { createParser } from "eventsource-parser";
 import { parseJson } from "../core/json.ts";
 import type { AddressGuard } from "./address-guard.ts";
 import { guardedDispatcher } from "./outgoing.ts";
-import { request } from "./requests.ts";
+import { isEventStream, request } from "./requests.ts";
 
 const MOST_BYTES = 4 * 2 ** 20;
 
@@ -30,8 +31,17 @@ export async function fetchJson(url: URL, { guard, timeout, method = "GET", head
       signal: AbortSignal.timeout(timeout),
       through,
     });
-    return { status: response.statusCode, json: parseJson(await response.body.text()) };
+    const text = await response.body.text();
+    const json = parseJson(isEventStream(response) ? lastEventIn(text) : text);
+    return { status: response.statusCode, headers: response.headers, json };
   } finally {
     void through.destroy();
   }
+}
+
+/** The last event's data, as MCP's reply comes after its notifications. */
+function lastEventIn(text: string): string {
+  let last = "";
+  createParser({ onEvent: ({ data }) => (last = data) }).feed(text);
+  return last;
 }

@@ -1,18 +1,15 @@
-import { createParser } from "eventsource-parser";
 import type { Context } from "../../core/context.ts";
 import { HawserError, messageOf } from "../../core/errors.ts";
-import { isObject, type JsonObject, parseJson } from "../../core/json.ts";
+import { isObject, type JsonObject } from "../../core/json.ts";
 import { ensure } from "../../core/options.ts";
 import { StepContext } from "../../engine/context.ts";
 import { forCaller, type PerCaller } from "../../engine/definitions.ts";
 import { AddressGuard } from "../../http/address-guard.ts";
-import { guardedDispatcher } from "../../http/outgoing.ts";
-import { isEventStream, request } from "../../http/requests.ts";
+import { fetchJson } from "../../http/fetch-json.ts";
 import type { Asking, Counter, Seen, Send } from "./counter.ts";
 import { backOff, LONGEST_MS } from "./persist.ts";
 
 const REQUEST_MS = 30_000;
-const MOST_BYTES = 4 * 2 ** 20;
 /** About 25 seconds, unless the shop asks for longer waits. */
 const TRIES = 8;
 
@@ -26,39 +23,19 @@ export interface Address {
 /** `passing` says that trying again may help, and `wait` when, in milliseconds. */
 export type Failure = { failure: string; passing: boolean; wait?: number };
 
-/** The last event's data, as MCP's reply comes after its notifications. */
-function lastEventIn(text: string): string {
-  let last = "";
-  createParser({ onEvent: ({ data }) => (last = data) }).feed(text);
-  return last;
-}
-
 function sender(ctx: Context, { label, url: home, headers: own }: Address): Send {
   const { outside } = StepContext.programOf(ctx);
   return async (url, sent) => {
     outside.allow(label, url);
     ensure(url.protocol === "https:" || home.protocol === "http:", `${label} names an address without TLS`);
-    const headers = {
-      accept: "application/json",
-      ...(sent?.body !== undefined && { "content-type": "application/json" }),
-      ...(sent && url.origin === home.origin && (await forCaller(own, ctx))),
-      ...sent?.headers,
-    };
+    const headers = { ...(sent && url.origin === home.origin && (await forCaller(own, ctx))), ...sent?.headers };
     const guard = await AddressGuard.near([home.hostname], outside.allowPrivate);
-    const through = guardedDispatcher(guard, { maxResponseSize: MOST_BYTES });
-    try {
-      const [method, body] = [sent?.method ?? "GET", JSON.stringify(sent?.body)];
-      const response = await request(url, { method, headers, body, through, signal: AbortSignal.timeout(REQUEST_MS) });
-      const [status, text] = [response.statusCode, await response.body.text()];
-      if (status >= 500 || [408, 424, 429].includes(status)) {
-        const wait = Math.min(Number(response.headers["retry-after"]) * 1000, LONGEST_MS);
-        throw Object.assign(new Error(`it answered HTTP ${status}`), { wait: wait > 0 ? wait : undefined });
-      }
-      const json = parseJson(isEventStream(response) ? lastEventIn(text) : text);
-      return { status, json: (isObject(json) ? json : {}) as JsonObject };
-    } finally {
-      void through.destroy();
+    const { status, json, ...reply } = await fetchJson(url, { ...sent, headers, guard, timeout: REQUEST_MS });
+    if (status >= 500 || [408, 424, 429].includes(status)) {
+      const wait = Math.min(Number(reply.headers["retry-after"]) * 1000, LONGEST_MS);
+      throw Object.assign(new Error(`it answered HTTP ${status}`), { wait: wait > 0 ? wait : undefined });
     }
+    return { status, json: (isObject(json) ? json : {}) as JsonObject };
   };
 }
 
