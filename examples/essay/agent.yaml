@@ -4,13 +4,13 @@ description: Writes a short essay, and revises it until a critic approves
 loop:
   - agent:
       name: writer
-      model: ${MODEL:-anthropic/claude-sonnet-4-5}
+      model: ${MODEL:-anthropic/claude-sonnet-5-5}
       instruction: >
         Write an essay of about 200 words on the topic that you are given. When you are given a critic's notes,
         revise your last draft. Reply with the essay alone.
   - agent:
       name: critic
-      model: ${MODEL:-anthropic/claude-sonnet-4-5}
+      model: ${MODEL:-anthropic/claude-sonnet-5-5}
       instruction: Judge the essay for clarity and accuracy. Approve it unless something must change.
       output:
         type: object
