@@ -100,7 +100,7 @@ export function initCommand(given: string, flags: { model?: string; yaml?: boole
   mkdirSync(folder, { recursive: true });
   for (const [file, content] of files) writeFileSync(join(folder, file), content, { flag: "wx" });
   const names = files.map(([file]) => file);
-  const next = isProject ? `npm exec --no hawser dev ${entry}` : "npm install\n  npm run dev";
+  const next = isProject ? `npm exec --no -- hawser dev ${entry}` : "npm install\n  npm run dev";
   if (flags.json) printJson({ folder, files: names });
   else print(`Wrote ${names.join(", ")} in ${folder}. In that folder, run:\n\n  ${next}\n`);
 }
