@@ -6,6 +6,18 @@ import { beforeEnd } from "./signals.ts";
 /** How long servers have between SIGTERM and SIGKILL, when this process is going without having closed them. */
 const LAST_MS = 500;
 
+/** What describes the machine, and holds no secret. Without its certificates, `npx` and `uvx` fail on many networks. */
+const OF_THE_MACHINE = [
+  "TZ",
+  "LANG",
+  "LC_ALL",
+  "TMPDIR",
+  "SSL_CERT_FILE",
+  "SSL_CERT_DIR",
+  "NODE_EXTRA_CA_CERTS",
+  "REQUESTS_CA_BUNDLE",
+];
+
 const running = new Set<ChildProcess>();
 let unhook: (() => void) | undefined;
 
@@ -27,14 +39,16 @@ function endAll(): void {
   for (const child of running) signalTree(child, "SIGKILL");
 }
 
-/** Starts a program that is spoken to over its pipes. `env` is all of its environment. */
+/** Starts a program that is spoken to over its pipes. Beside `env`, it gets only what any program needs. */
 export function spawnTree(
   command: string,
   args: readonly string[],
-  place: { env: NodeJS.ProcessEnv; cwd?: string },
+  { env: own, cwd }: { env?: NodeJS.ProcessEnv; cwd?: string },
   graceMs: number,
 ): ChildProcessWithoutNullStreams {
-  const options = { ...place, detached: process.platform !== "win32", windowsHide: true };
+  const machine = Object.fromEntries(OF_THE_MACHINE.map((name) => [name, process.env[name]]));
+  const env = { ...getDefaultEnvironment(), ...machine, ...own };
+  const options = { env, cwd, detached: process.platform !== "win32", windowsHide: true };
   const child = spawn(command, args, options) as ChildProcessWithoutNullStreams;
   adopt(child, graceMs);
   child.stdin.on("error", noop);

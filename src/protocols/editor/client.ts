@@ -12,7 +12,6 @@ import {
   type SessionUpdate,
   type ToolCallUpdate,
 } from "@agentclientprotocol/sdk";
-import { getDefaultEnvironment } from "@modelcontextprotocol/client/stdio";
 import type { Context } from "../../core/context.ts";
 import { messageOf, RejectedError, UnknownOutcomeError } from "../../core/errors.ts";
 import { withHistory } from "../../core/history.ts";
@@ -57,7 +56,7 @@ export async function promptAgent(
   approve: Approve,
 ): Promise<string | undefined> {
   const { name, command, args = [], env, cwd } = launch;
-  const child = spawnTree(command, args, { env: { ...getDefaultEnvironment(), ...env }, cwd }, EXIT_MS);
+  const child = spawnTree(command, args, { env, cwd }, EXIT_MS);
   let [prompted, lastWords] = [false, ""];
   child.stderr.setEncoding("utf8").on("data", (text: string) => {
     lastWords = (lastWords + text).slice(-2000);

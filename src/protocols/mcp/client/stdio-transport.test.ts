@@ -90,12 +90,17 @@ test("a write that times out is cancelled, and its outcome is left to a person",
   expect((await task.result()).error).toContain("made no progress for 20 ms (timeout.idle)");
 });
 
-test("a server gets its own variables and PATH, but not this process's others", async () => {
-  vi.stubEnv("PRIVATE", "ours");
+test("a server gets its own variables and the machine's, but not this process's others", async () => {
+  vi.stubEnv("PRIVATE", "ours").stubEnv("SSL_CERT_FILE", "/etc/ours.pem");
   onTestFinished(() => void vi.unstubAllEnvs());
   const { options } = plainServer({ env: { KEY: "abc" } });
   const env = JSON.parse((await (await started(callerOf(options))).run("env")).text);
-  expect([env.KEY, env.PATH, env.PRIVATE]).toEqual(["abc", process.env.PATH, undefined]);
+  expect([env.KEY, env.PATH, env.SSL_CERT_FILE, env.PRIVATE]).toEqual([
+    "abc",
+    process.env.PATH,
+    "/etc/ours.pem",
+    undefined,
+  ]);
 });
 
 test("tools that are not in `only` cannot be called, and a misspelt `approve` guards all writes", async () => {

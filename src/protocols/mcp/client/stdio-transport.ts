@@ -1,5 +1,4 @@
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
-import { getDefaultEnvironment } from "@modelcontextprotocol/client/stdio";
 import { messageOf, NotSentError } from "../../../core/errors.ts";
 import { isObject, parseJson } from "../../../core/json.ts";
 import type { Logger } from "../../../core/log.ts";
@@ -27,7 +26,7 @@ export class StdioTransport implements Transport {
 
   constructor(server: StdioServer & { name: string }, inbox: Inbox, log: Logger) {
     const { name, command, args = [], env, cwd, stderr = "ignore" } = server;
-    const child = spawnTree(command, args, { env: { ...getDefaultEnvironment(), ...env }, cwd }, EXIT_MS);
+    const child = spawnTree(command, args, { env, cwd }, EXIT_MS);
     this.#child = child;
     child.stderr.setEncoding("utf8").on("data", (text: string) => {
       this.#stderr = (this.#stderr + text).slice(-STDERR_KEPT);
