@@ -1,4 +1,5 @@
 import { type ChildProcess, type ChildProcessWithoutNullStreams, spawnSync } from "node:child_process";
+import { getDefaultEnvironment } from "@modelcontextprotocol/client/stdio";
 import { spawn } from "cross-spawn";
 import { noop } from "./promises.ts";
 import { beforeEnd } from "./signals.ts";
