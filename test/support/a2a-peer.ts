@@ -24,7 +24,7 @@ export interface PeerTurn {
   reply(text: string): void;
 }
 
-export interface PeerOptions {
+interface PeerOptions {
   streaming?: boolean;
   port?: number;
   /** Says whether to drop the connection in place of replying. The request is still carried out. */

@@ -51,6 +51,14 @@ const chunk = (words: string, append = false) => ({
   append,
   artifact: { artifactId: "a", parts: text(words) },
 });
+const offering =
+  (...versions: string[]) =>
+  (url: string) => ({
+    supportedInterfaces: versions.map((protocolVersion) => ({ url, protocolBinding: "JSONRPC", protocolVersion })),
+  });
+const ending = (words: string) => ({
+  statusUpdate: { ...ids, status: { state: "TASK_STATE_COMPLETED", message: { parts: [{ text: words }] } } },
+});
 
 describe.each(DIALECTS)("over $binding in A2A $version", (dialect) => {
   test.each(["stream", "poll"] as const)("an approval goes there and back, with %s updates", async (updates) => {
@@ -140,9 +148,7 @@ test("chunks are joined, replaced when they say so, and limited in all", async (
 });
 
 test("a card that says 1.0 for an agent that speaks 0.3 gets one fallback (field case 23)", async () => {
-  const card = (url: string) => ({
-    supportedInterfaces: [{ url, protocolBinding: "JSONRPC", protocolVersion: "1.0" }],
-  });
+  const card = offering("1.0");
   const unknown = { error: { code: -32601, message: "Method not found" } };
   const older = await scripted(
     ({ method }) => (method === "message/stream" ? [status("completed", "pong")] : unknown),
@@ -167,6 +173,55 @@ test.each([
 ])("a reply that is not valid is an error that says where", async (event, where) => {
   const { error } = await (await scripted(() => [status("working"), event])).run();
   expect(error).toContain(`Agent "far" sent a reply that is not valid A2A: ${where}`);
+});
+
+test.each([
+  ["1.0", [{ messageUpdate: ids }, ending("pong")]],
+  ["0.3", [{ kind: "heartbeat" }, {}, status("completed", "pong")]],
+])("an event of an unknown kind is skipped in A2A %s", async (version, events) => {
+  expect((await (await scripted(() => events, offering(version))).run()).data).toMatchObject({ text: "pong" });
+});
+
+test.each([{}, { result: null }, { result: { ok: true } }])("the reply %j is no empty success", async (reply) => {
+  const { error } = await (await scripted(() => reply)).run({ updates: "poll" });
+  expect(error).toContain("sent a reply that is not valid A2A");
+});
+
+test("a card that offers only a later 1.x is tried in 1.0, which the agent may refuse", async () => {
+  expect((await (await scripted(() => [ending("pong")], offering("1.1"))).run()).data).toMatchObject({ text: "pong" });
+  const strict = await scripted(() => ({ error: { code: -32009, message: "Only 1.1" } }), offering("1.1"));
+  expect((await strict.run()).error).toBe('Agent "far" refused the request: Only 1.1');
+  const both = await scripted(() => [status("completed")], offering("1.1", "0.3"));
+  await both.run();
+  expect(both.requests).toMatchObject([{ method: "message/stream" }]);
+});
+
+test("an artifact that a client wrote is no part of the agent's reply", async () => {
+  const artifact = { artifactId: "in", role: "ROLE_USER", parts: [{ text: "ping" }] };
+  const task = { id: "t", status: { state: "TASK_STATE_WORKING" }, artifacts: [artifact] };
+  const { run } = await scripted(
+    () => [{ task }, { artifactUpdate: { ...ids, artifact } }, ending("pong")],
+    offering("1.0"),
+  );
+  expect((await run()).data).toMatchObject({ text: "pong" });
+});
+
+test("a task that ends in an answer's stream is fetched whole, and not subscribed to", async () => {
+  let answered = false;
+  const { url, requests } = await scripted(({ method, params }) => {
+    const shown = answered ? status("completed") : status("input-required", "Which?");
+    if (method === "tasks/resubscribe" && answered) return { error: { code: -32004, message: "It is over" } };
+    const artifacts = [{ artifactId: "a", parts: text("before and after") }];
+    const result = { ...shown, kind: "task", id: "t", artifacts };
+    if (method !== "message/stream") return { result };
+    answered = "taskId" in params.message;
+    return answered ? [chunk(" and after", true), status("completed")] : [chunk("before"), shown];
+  });
+  const task = await (await started(relay(a2a(url)))).send("go");
+  await task.result();
+  await task.answer("this");
+  expect((await task.result()).data).toMatchObject({ text: "before and after" });
+  expect(requests.slice(-2).map(({ method }) => method)).toEqual(["message/stream", "tasks/get"]);
 });
 
 test("an error in the middle of a stream is the peer's failure, with its reason", async () => {
@@ -267,6 +322,7 @@ test.each<[object, string]>([
   [{ binding: "REST" }, '"binding" must be one of: JSONRPC, HTTP+JSON, GRPC'],
   [{ timeout: { totl: 1 } }, 'has no option "totl"'],
   [{ timeout: -1 }, "a timeout must be from 1 ms to 24 days"],
+  [{ maxSize: 2 ** 28 }, '"maxSize" must be a number of bytes below 256 MiB'],
   [{ keys: [] }, '"keys" must list at least one key'],
   [{ interceptors: [{ request() {} }] }, 'has no option "request"'],
 ])("the option %j is refused by name", (options, why) => {

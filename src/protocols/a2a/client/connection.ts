@@ -1,5 +1,5 @@
 import { HawserError, messageOf } from "../../../core/errors.ts";
-import { copyJson, type JsonObject } from "../../../core/json.ts";
+import { copyJson, isObject, type JsonObject } from "../../../core/json.ts";
 import { ensure } from "../../../core/options.ts";
 import { describeIssues } from "../../../core/schema.ts";
 import type { Trail } from "../../../core/trail.ts";
@@ -133,7 +133,8 @@ export class Connection {
       try {
         for await (const response of this.#sendBy(way, call, signal)) {
           this.#ways = [way];
-          if (call.operation !== "CreateTaskPushNotificationConfig") yield this.#read(way, call.operation, response);
+          const event = this.#read(way, call.operation, response);
+          if (event) yield event;
         }
         return;
       } catch (error) {
@@ -156,8 +157,13 @@ export class Connection {
     return transport.send(operation, written, { headers, signal, idle: slow ? idle : Math.min(idle, QUICK_MS) });
   }
 
-  #read({ transport: { dialect } }: Way, operation: Sent, response: unknown): WireEvent {
+  #read({ transport: { dialect } }: Way, operation: Sent, response: unknown): WireEvent | undefined {
+    if (operation === "CreateTaskPushNotificationConfig") return undefined;
     const read = dialect.readResponse(operation, fieldsOf(tidy(response)));
+    // A later minor version may add kinds of event, which a client must skip.
+    const { task, message, statusUpdate, artifactUpdate } = fieldsOf(read);
+    const unknown = (task ?? message ?? statusUpdate ?? artifactUpdate) === undefined;
+    if (unknown && isStreaming(operation) && isObject(response)) return undefined;
     const { data, error } = eventSchema.safeParse(
       operation === "GetTask" || operation === "CancelTask" ? { task: read } : read,
     );

@@ -5,6 +5,8 @@ import type { Card } from "../wire/card.ts";
 import { BINDINGS, type Binding, type Version, versionOf } from "../wire/dialect.ts";
 import type { Settings } from "./options.ts";
 
+const LATER = /^1\.[1-9]/;
+
 export interface Choice {
   url: URL;
   binding: Binding;
@@ -18,10 +20,12 @@ export function choose(card: Card, settings: Settings, hasSecrets: boolean): [Ch
   const what = `${label}: the card`;
   const home = source instanceof URL ? source : undefined;
   const listed = (card.supportedInterfaces ?? []).filter(({ url }) => url);
-  const spoken = listed.flatMap(({ url = "", protocolBinding, protocolVersion, tenant }) => {
+  const current = listed.filter(({ protocolVersion }) => !LATER.test(protocolVersion ?? ""));
+  // A later 1.x only adds to 1.0, and an agent that no longer takes 1.0 must say so.
+  const spoken = (current[0] ? current : listed).flatMap(({ url = "", protocolBinding, protocolVersion, tenant }) => {
     const binding = BINDINGS.find((one) => one === (protocolBinding || "JSONRPC").toUpperCase());
     // Cards from before 0.3 are of servers that speak much the same.
-    const version = versionOf((protocolVersion || "1.0").replace(/^0\.[12]\b/, "0.3").replace(/^1$/, "1.0"));
+    const version = versionOf((protocolVersion || "1.0").replace(/^0\.[12]\b/, "0.3").replace(/^1(\.\d+|$)/, "1.0"));
     const wanted = (settings.binding ?? binding) === binding && (settings.version ?? version) === version;
     return binding && version && wanted ? { url, binding, version, tenant: tenant || undefined } : [];
   });
@@ -42,7 +46,7 @@ export function choose(card: Card, settings: Settings, hasSecrets: boolean): [Ch
     first,
     `${what} points to ${reachable[0] && shownUrl(reachable[0].url)}, and "headers" are only for ${home?.origin}`,
   );
-  if (first.version === "0.3" || settings.version) return [first];
+  if (first.version === "0.3" || settings.version || !current[0]) return [first];
   const older = usable.find(({ version, binding }) => version === "0.3" && binding === first.binding);
   return [first, older ?? { ...first, version: "0.3" }];
 }

@@ -110,8 +110,8 @@ export function toSettings(card: string | URL | object, options: A2aOptions): Se
   }
   ensure(keys === undefined || (Array.isArray(keys) && keys.length > 0), `${label}: "keys" must list at least one key`);
   ensure(
-    Number.isInteger(maxSize) && maxSize > 0 && maxSize < 2 ** 31,
-    `${label}: "maxSize" must be a number of bytes`,
+    Number.isInteger(maxSize) && maxSize > 0 && maxSize < 2 ** 28,
+    `${label}: "maxSize" must be a number of bytes below 256 MiB`,
   );
   ensure(Array.isArray(interceptors), `${label}: "interceptors" must be a list`);
   for (const one of interceptors) checkOptions("An interceptor", one, ["before", "after"]);

@@ -67,11 +67,14 @@ export class RemotePeer implements Peer {
           // Many streams begin with the task as it was stored, still showing the question just answered.
           const stale = event.task && task.questions.some(({ id }) => id in answering.answers);
           if (stale && operation === "SendStreamingMessage") task = tracker.resume();
-          // One that does not lacks the artifacts from before the pause. The next watch has them.
+          // One that does not lacks the artifacts from before the pause.
           partial = !event.task && !event.message;
         }
         if (partial && isFinal(task.state)) {
           yield { ...task, state: "working", parts: [], appended: { text: "" } };
+          const whole = await this.get(task.id, signal);
+          // A peer may tell of the end before it has stored it. The next watch then has it.
+          if (isFinal(whole.state)) yield whole;
           return;
         }
         yield task;

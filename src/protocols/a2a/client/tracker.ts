@@ -33,6 +33,7 @@ export class Tracker {
     if (task) {
       // The transport has checked the size of a whole task.
       this.#artifacts = (task.artifacts ?? [])
+        .filter(({ role }) => role !== "ROLE_USER")
         .map(fromWireArtifact)
         .map((one) => ({ ...one, parts: joined([], one.parts) }));
       this.#places.clear();
@@ -66,6 +67,7 @@ export class Tracker {
   }
 
   #add(given: WireArtifact, append = false): PeerTask["appended"] {
+    if (given.role === "ROLE_USER") return undefined;
     const chunk = fromWireArtifact(given);
     const place = this.#places.get(chunk.id) ?? { index: this.#artifacts.length, size: 0 };
     const earlier = append ? this.#artifacts[place.index] : undefined;

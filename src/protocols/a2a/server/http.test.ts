@@ -168,3 +168,12 @@ test("a model's thoughts, calls and signatures cross a hop only where its agent 
     ]),
   });
 });
+
+test("over REST in 0.3, a history length of 0 sets no limit", async () => {
+  const { url } = await served(agent({ name: "a", run: () => "pong" }));
+  const message = { messageId: "m", role: "ROLE_USER", content: [{ text: "ping" }] };
+  const body = { message, configuration: { blocking: true, historyLength: 0 } };
+  const [{ task }] = (await send(`${url}/a2a/v1/message:send`, { body })).messages;
+  const [again] = (await send(`${url}/a2a/v1/tasks/${task.id}?historyLength=0`)).messages;
+  for (const { history } of [task, again]) expect(history).toContainEqual(expect.objectContaining({ messageId: "m" }));
+});

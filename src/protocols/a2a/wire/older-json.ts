@@ -74,8 +74,10 @@ function writeEvent(event: Loose): Loose {
 
 /** Servers from before 0.3 leave out `kind`. */
 function readEvent(fields: Loose): Loose {
-  const likely = fields.artifact ? "artifactUpdate" : !fields.status ? "message" : fields.id ? "task" : "statusUpdate";
-  return read.event({ [Object.entries(KINDS).find(([, kind]) => kind === fields.kind)?.[0] ?? likely]: fields });
+  const { kind, artifact, status, id, parts } = fields;
+  const likely = artifact ? "artifactUpdate" : status ? (id ? "task" : "statusUpdate") : parts ? "message" : undefined;
+  const field = Object.entries(KINDS).find(([, name]) => name === kind)?.[0] ?? likely;
+  return field ? read.event({ [field]: fields }) : {};
 }
 
 function writeConfig(config: Loose): Loose {

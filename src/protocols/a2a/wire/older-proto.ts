@@ -58,6 +58,11 @@ function idsIn(request: Loose): { taskId?: unknown; id?: unknown } {
   return { taskId: request.taskId ?? taskId, id: request.id ?? id };
 }
 
+/** In the protobuf file of 0.3, a history length of 0 means no limit. */
+function withLimit({ historyLength, ...fields }: Loose): Loose {
+  return historyLength === 0 || historyLength === "0" ? fields : { ...fields, historyLength };
+}
+
 function writeConfig(config: Loose): Loose {
   const name = `tasks/${config.taskId}/pushNotificationConfigs/${config.id}`;
   return { name, pushNotificationConfig: writePushConfig(config) };
@@ -73,14 +78,14 @@ export const OLDER_PROTO: Dialect = {
       case "SendMessage":
       case "SendStreamingMessage": {
         // ProtoJSON leaves out `false`.
-        const configuration = within(request.configuration, (fields) => ({ blocking: false, ...fields }));
+        const configuration = within(request.configuration, (fields) => ({ blocking: false, ...withLimit(fields) }));
         const message = request.message ?? request.request;
         return readSend({ ...request, message, configuration }, read.message, "pushNotification");
       }
       case "GetTask":
       case "CancelTask":
       case "SubscribeToTask":
-        return { ...request, id: id ?? taskId };
+        return { ...withLimit(request), id: id ?? taskId };
       case "CreateTaskPushNotificationConfig": {
         // Over REST the body is the config, or with some clients the whole request.
         const config = fieldsOf(request.config ?? request);

@@ -72,6 +72,8 @@ export const userMessage = message.extend({
 
 const artifact = z.object({
   artifactId: text,
+  /** From 1.1, in which a client may write artifacts too. */
+  role: enumOf(ROLES, "is not a role").optional(),
   name: text,
   description: text,
   parts: z.array(part).optional(),
