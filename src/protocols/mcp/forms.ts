@@ -41,6 +41,13 @@ function toField(field: JsonObject, revision: string): JsonObject {
     Object.fromEntries(Object.entries(field).filter(([key]) => keep(key)));
   if (isPrimitive(field)) {
     if (typeof field.const === "string") return { ...only((key) => KEYWORDS.includes(key)), enum: [field.const] };
+    if (revision < SINCE.titledChoices && isChoices(field, "oneOf")) {
+      const { oneOf, ...rest } = field as JsonObject & { oneOf: { const: string; title: string }[] };
+      return toField(
+        { ...rest, enum: oneOf.map((one) => one.const), enumNames: oneOf.map((one) => one.title) },
+        revision,
+      );
+    }
     const shown = (key: string) =>
       KEYWORDS.includes(key) ||
       ((key === "enum" || key === "oneOf") && isChoices(field, key)) ||

@@ -14,6 +14,7 @@ export const SINCE = {
   links: "2025-06-18",
   structuredObjects: "2025-06-18",
   multipleChoice: "2025-11-25",
+  titledChoices: "2025-11-25",
   samplingLists: "2025-11-25",
   tasks: "2025-11-25",
   structuredValues: STATELESS,

@@ -32,6 +32,7 @@ export interface Identity {
 /** What a call that follows one of the server's tasks wants to hear of. */
 interface TaskListener {
   changed(): void;
+  progressed(params: JsonObject): void;
   answer: Answerer;
 }
 
@@ -126,13 +127,18 @@ export class Connection implements RpcOwner {
     if (!wanted) throw new RpcError(METHOD_NOT_FOUND, `This client does not offer ${method}`);
     const related = metaIn(params, META.relatedTask);
     const answer = own ?? (isObject(related) ? this.#tasks.get(related.taskId)?.answer : this.floor?.answerer());
-    if (answer) return answer(request, signal);
+    if (answer) {
+      const reply: { _meta?: object } = await answer(request, signal);
+      return isObject(related) ? { ...reply, _meta: { ...reply._meta, [META.relatedTask]: related } } : reply;
+    }
     this.#host.log("warning", `MCP server "${name}" sent ${method}, which was refused: it is not clear for which call`);
     throw new RpcError(INVALID_REQUEST, "The client cannot tell which call this request belongs to. Call again.");
   }
 
   notified(method: string, params: JsonObject): void {
     if (method === "notifications/tasks/status") this.#tasks.get(params.taskId)?.changed();
+    const related = method === "notifications/progress" && metaIn(params, META.relatedTask);
+    if (isObject(related)) this.#tasks.get(related.taskId)?.progressed(params);
     if (method === "notifications/message") {
       this.#host.log("debug", `MCP server "${this.#settings.name}" logged: ${JSON.stringify(params.data)}`);
     }

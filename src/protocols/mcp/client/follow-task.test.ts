@@ -5,7 +5,7 @@ import { describe, expect, test } from "vitest";
 import { a2aCaller, outputOf } from "../../../../test/support/a2a-caller.ts";
 import { tempProject, tempStore } from "../../../../test/support/files.ts";
 import { callerOf } from "../../../../test/support/mcp-callers.ts";
-import { olderHttpServer, saying, withoutDiscovery } from "../../../../test/support/older-mcp-servers.ts";
+import { type Heard, olderHttpServer, saying, withoutDiscovery } from "../../../../test/support/older-mcp-servers.ts";
 import { freePort, hawserServe, until } from "../../../../test/support/processes.ts";
 import { gate, served, started } from "../../../../test/support/runtimes.ts";
 
@@ -111,13 +111,18 @@ test("a call that waits for a task leaves memory, and outlasts the server's bein
   expect((await task.result()).text).toBe("Refunded");
 });
 
+const asTask = {
+  "tools/list": ({ reply }: Heard) =>
+    reply({ result: { tools: [{ name: "work", execution: { taskSupport: "required" } }] } }),
+  "tools/call": ({ reply }: Heard) => reply({ result: { task: { taskId: "t1" } } }),
+};
+
 test.each([
   ["write", { questions: [{ kind: "outcome" }] }, 1],
   ["read", { text: "Again" }, 2],
 ] as const)("a %s whose task the server has lost is not simply failed", async (effect, result, calls) => {
   const { options, all } = await olderHttpServer({
-    "tools/list": ({ reply }) =>
-      reply({ result: { tools: [{ name: "work", execution: { taskSupport: "required" } }] } }),
+    ...asTask,
     "tools/call": ({ reply }) => reply({ result: { task: { taskId: `t${all("tools/call").length}` } } }),
     "tasks/get": ({ params, reply }) =>
       reply(
@@ -127,6 +132,35 @@ test.each([
   });
   expect(await (await started(callerOf({ ...options, effect }))).run("work")).toMatchObject(result);
   expect(all("tools/call").map(({ params }) => params.task)).toEqual(Array(calls).fill({}));
+});
+
+test("a write that has completed, and whose result cannot be had, is not taken to have failed", async () => {
+  const { options } = await olderHttpServer({
+    ...asTask,
+    "tasks/get": ({ reply }) => reply({ result: { status: "completed" } }),
+    "tasks/result": ({ reply }) => reply({ error: { code: -32602, message: "Task has expired" } }),
+  });
+  expect((await (await started(callerOf(options))).run("work")).questions).toMatchObject([{ kind: "outcome" }]);
+});
+
+test("a 2025-11-25 task's progress is passed on, and the reply to its question names it", async () => {
+  const _meta = { "io.modelcontextprotocol/related-task": { taskId: "t1" } };
+  const { options, all } = await olderHttpServer({
+    ...asTask,
+    "tasks/get": ({ reply }) => reply({ result: { status: "input_required" } }),
+    "tasks/result"({ event }) {
+      const { progressToken } = all("tools/call")[0]?.params._meta ?? {};
+      event({ method: "notifications/progress", params: { progressToken, progress: 1, total: 2, _meta } });
+      const params = { message: "Go on?", requestedSchema: { type: "object", properties: {} }, _meta };
+      event({ id: "e", method: "elicitation/create", params });
+    },
+  });
+  const heard: object[] = [];
+  const task = await (await started(callerOf({ ...options, onProgress: (one) => void heard.push(one) }))).send("work");
+  await task.result();
+  await task.answer(true);
+  expect.soft(heard).toMatchObject([{ tool: "work", done: 1, total: 2 }]);
+  expect((await until(() => all("reply")[0])).result).toEqual({ action: "accept", content: {}, _meta });
 });
 
 test("a cancel that comes before a task's id follows it", async () => {

@@ -100,7 +100,8 @@ export class TaskFollower {
     const leaving = new AbortController();
     const answer: Answerer = (request, signal) =>
       this.#replies.live(request, connection.revision, [signal, leaving.signal, run.signal]);
-    connection.watchTask(taskId, { changed: () => this.#wake(), answer }, leaving.signal);
+    const progressed = (params: JsonObject) => report({ replies: this.#replies, subject: this.#call.tool }, params);
+    connection.watchTask(taskId, { changed: () => this.#wake(), progressed, answer }, leaving.signal);
     this.#floor = connection.floor;
     this.#floor?.tasks.set(taskId, run.ledger.task.created.user?.id);
     let fetching = false;
@@ -119,8 +120,9 @@ export class TaskFollower {
             (result) => this.#end({ result }),
             (error) => {
               fetching = false;
-              if (isFinalRefusal(error) && task.status !== "input_required")
-                this.#end({ failure: `failed: ${error.message}` });
+              if (!isFinalRefusal(error) || task.status === "input_required") return;
+              // A call that ended in an error has a task that failed, so after one that completed the result is lost.
+              this.#end(task.status === "completed" ? { gone: error } : { failure: `failed: ${error.message}` });
             },
           );
         }

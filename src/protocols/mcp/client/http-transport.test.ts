@@ -130,3 +130,30 @@ test("an error result that is only structured content keeps its reason", async (
   const { options } = await bank((_, reply) => reply({ result: { isError: true, content: [], structuredContent } }));
   expect((await (await started(callerOf(options))).run("charge")).error).toBe('{"reason":"Card declined"}');
 });
+
+test("a server that refuses our revision and lists its own is greeted again in the latest of those", async () => {
+  const data = { supported: ["2024-11-05", "2025-03-26"] };
+  const { options, all } = await olderHttpServer({
+    initialize: ({ params: { protocolVersion }, reply }) =>
+      data.supported.includes(protocolVersion)
+        ? reply({ result: { protocolVersion, capabilities: { tools: {} } } })
+        : reply({ error: { code: -32602, message: "Unsupported protocol version", data } }),
+    "tools/call": ({ reply }) => reply(CHARGED),
+  });
+  expect((await (await started(callerOf(options))).run("work")).text).toBe("Charged");
+  expect(all("initialize").map(({ params }) => params.protocolVersion)).toEqual(["2025-11-25", "2025-03-26"]);
+});
+
+test.each([400, 500])("a GET stream whose resumption gets HTTP %i is opened anew", async (status) => {
+  const { options, all } = await olderHttpServer({
+    GET({ headers, event, reply, response }) {
+      if (headers["last-event-id"]) return reply({ error: { code: -32000, message: "Invalid event ID" } }, status);
+      if (all("GET").length > 1) return event({ id: "p", method: "ping" });
+      event(undefined, "id: g1\nretry: 10\n");
+      response.end();
+    },
+    "tools/call": ({ reply }) => reply(CHARGED),
+  });
+  await (await started(callerOf(options))).run("work");
+  expect(await until(() => all("reply")[0])).toMatchObject({ id: "p", result: {} });
+});

@@ -143,7 +143,10 @@ export class HttpTransport implements Transport {
         const response = await this.#get(stream, signal);
         // 409: the server has yet to notice that the last stream is gone.
         const forNow = isPassing(response.statusCode) || [409, 500].includes(response.statusCode);
-        this.onlyReplies = !isEventStream(response) && !forNow;
+        // A server that has forgotten the last event may still give a new stream.
+        const refused = !isEventStream(response) && !forNow;
+        this.onlyReplies = refused && stream.lastId === undefined;
+        if (refused || response.statusCode === 500) stream.lastId = undefined;
         opened();
         if (isEventStream(response)) {
           if (!first && stream.lastId === undefined) this.#inbox.interrupted();

@@ -93,8 +93,16 @@ function unsupported(revision: unknown): NotSentError {
 }
 
 export async function initialize(rpc: Rpc, offered: JsonObject): Promise<Agreement> {
-  const params = { protocolVersion: HANDSHAKE_REVISIONS[0], capabilities: offered, clientInfo: CLIENT_INFO };
-  const result = await rpc.request("initialize", params);
+  const greet = (protocolVersion: string) =>
+    rpc.request("initialize", { protocolVersion, capabilities: offered, clientInfo: CLIENT_INFO });
+  const [latest, ...earlier] = HANDSHAKE_REVISIONS;
+  const result = await greet(latest).catch((error) => {
+    // A server should answer in a revision of its own, but the specification also shows a refusal that lists them.
+    const supported = error instanceof RpcError && isObject(error.data) && error.data.supported;
+    const shared = Array.isArray(supported) && earlier.find((known) => supported.includes(known));
+    if (!shared) throw error;
+    return greet(shared);
+  });
   const { protocolVersion } = result;
   const revision = HANDSHAKE_REVISIONS.find((known) => known === protocolVersion);
   if (!revision) throw unsupported(protocolVersion);

@@ -5,7 +5,7 @@ import type { Served } from "../../../engine/definitions.ts";
 import type { Engine } from "../../../engine/engine.ts";
 import { EventStream } from "../../../http/event-stream.ts";
 import { type Exchange, HttpError, readJson, sendJson } from "../../../http/exchange.ts";
-import { errorJson, idOf, toRpcError, toRpcMessage } from "../../json-rpc.ts";
+import { errorJson, INVALID_REQUEST, idOf, RpcError, toRpcError, toRpcMessage } from "../../json-rpc.ts";
 import { respondToBatch } from "./batches.ts";
 import { type Channel, type Settings, stop } from "./channel.ts";
 import { clientOfSession, newSessionId } from "./client.ts";
@@ -13,6 +13,8 @@ import { Dispatcher } from "./dispatcher.ts";
 import { checkHeaders } from "./headers.ts";
 
 const NO_SETTINGS: Settings = { get() {}, set() {} };
+/** For an id that we did not give, which says nothing of what its client can do. */
+const UNKNOWN_SESSION = "Session not found. Begin a new one with initialize.";
 
 /** One POST. It becomes an event stream if anything goes ahead of its response, or it is quiet for long. */
 class Post {
@@ -71,9 +73,12 @@ export function mcpOverHttp(engine: Engine, served: Served): (exchange: Exchange
     if (message.method === undefined || message.id === undefined) return undefined;
 
     const stateless = checkHeaders(message, headers);
+    const client = stateless ? undefined : clientOf(post.exchange);
+    if (!stateless && !client && session !== undefined && message.method !== "initialize")
+      throw new RpcError(INVALID_REQUEST, UNKNOWN_SESSION, { status: 404 });
     const channel: Channel = {
       user,
-      session: stateless ? undefined : clientOf(post.exchange),
+      session: client,
       settings: settingsOf(session, user),
       headers,
       send: post.send,
@@ -114,7 +119,8 @@ export function mcpOverHttp(engine: Engine, served: Served): (exchange: Exchange
 
   return async (exchange) => {
     const { method, headers } = exchange.request;
-    const session = method === "GET" && clientOf(exchange) ? sessionKeyOf(exchange) : undefined;
+    const session = method === "GET" ? sessionKeyOf(exchange) : undefined;
+    if (session && !clientOf(exchange)) throw new HttpError(404, UNKNOWN_SESSION);
     if (session) return listen(exchange, session);
     if (method !== "POST") throw new HttpError(405, "Use POST", { allow: "POST" });
     const body = await readJson(exchange);

@@ -59,6 +59,27 @@ test("its reply to a question may reach another replica than the one that asked"
   expect(last).toMatchObject({ result: { content: [{ text: "Ada" }] } });
 });
 
+test("a session that another server began is not found, so that its client begins a new one", async () => {
+  const { url } = await served(app({ name: "a" }));
+  const headers = { "mcp-session-id": crypto.randomUUID(), "mcp-protocol-version": "2025-11-25" };
+  const body = { jsonrpc: "2.0", id: 1, method: "tools/list" };
+  expect((await send(`${url}/mcp`, { body, headers })).status).toBe(404);
+  expect((await send(`${url}/mcp`, { headers })).status).toBe(404);
+  const params = { protocolVersion: "2025-11-25", capabilities: {}, clientInfo: { name: "test", version: "1" } };
+  expect((await rpc(`${url}/mcp`, "initialize", params, headers)).result.protocolVersion).toBe("2025-11-25");
+});
+
+test("choices with titles are asked in the form that 2025-06-18 has for them", async () => {
+  const schema = { type: "string", oneOf: [{ const: "s", title: "Small" }] };
+  const size = tool({ name: "size", effect: "read", run: (_, ctx) => ctx.ask({ message: "Size?", schema }) });
+  const { url } = await served(app({ name: "a", tools: [size] }));
+  const stream = eventsOf(url, await sessionAt(url, "2025-06-18", { elicitation: {} }), "tools/call", { name: "size" });
+  await stream.next();
+  const { properties } = (await stream.next()).value.params.requestedSchema;
+  expect(properties.answer).toEqual({ type: "string", enum: ["s"], enumNames: ["Small"] });
+  await stream.return();
+});
+
 test("a batch is answered in the one revision that has them", async () => {
   const { a } = await replicas();
   const body = [
