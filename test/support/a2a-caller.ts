@@ -1,4 +1,4 @@
-import { randomUUID } from "node:crypto";
+import { saying } from "./http.ts";
 import { until } from "./processes.ts";
 
 export interface WirePart {
@@ -34,9 +34,7 @@ export function a2aCaller(url: string) {
     cancel: (id: string) => rpc<WireTask>("CancelTask", { id }),
     /** Resolves once the message is acknowledged. */
     async send(text: string, ids: { taskId?: string; contextId?: string } = {}): Promise<WireTask> {
-      const message = { messageId: randomUUID(), role: "ROLE_USER", parts: [{ text }], ...ids };
-      return (await rpc<{ task: WireTask }>("SendMessage", { message, configuration: { returnImmediately: true } }))
-        .task;
+      return (await rpc<{ task: WireTask }>("SendMessage", saying(text, ids, { returnImmediately: true }))).task;
     },
     /** Waits until the task pauses or ends. */
     settled: (id: string) =>

@@ -34,13 +34,11 @@ interface PeerOptions {
 /** An agent on the official SDK's server classes. */
 export async function sdkPeer(execute: (turn: PeerTurn) => unknown, options: PeerOptions = {}) {
   const { streaming = true, port, drop } = options;
-  const methods: string[] = [];
   const url = await listening(async (request, response) => {
     const asJson = (value: unknown) =>
       response.setHeader("content-type", "application/json").end(JSON.stringify(value));
     if (request.method === "GET") return asJson(card);
     const body = (await json(request)) as { method: string };
-    methods.push(body.method);
     const dropped = drop?.(body.method);
     const reply = await transport.handle(body, new ServerCallContext({ requestedVersion: "1.0" }));
     if (!(Symbol.asyncIterator in reply)) return dropped ? response.destroy() : asJson(reply);
@@ -85,7 +83,7 @@ export async function sdkPeer(execute: (turn: PeerTurn) => unknown, options: Pee
   const forget = () => {
     transport = fresh();
   };
-  return { url, methods, canceled, taskIds: () => [...turns.keys()], forget };
+  return { url, canceled, taskIds: () => [...turns.keys()], forget };
 }
 
 function turnOf({ taskId, contextId, task, userMessage }: RequestContext, bus: ExecutionEventBus): PeerTurn {

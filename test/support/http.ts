@@ -27,9 +27,9 @@ export async function webhook(answer: (body: string) => number | string = () => 
 }
 
 /** A proxy in front of `target()`, which takes `prefix` off each path and drops a connection that is `idle` that long. */
-export function proxy(target: () => string, { prefix = "", idle = 0, headers = {} } = {}): Promise<string> {
+export function proxy(target: () => string, { prefix = "", idle = 0 } = {}): Promise<string> {
   return listening((incoming, response) => {
-    const forwarded = { "x-forwarded-host": incoming.headers.host, "x-forwarded-prefix": prefix, ...headers };
+    const forwarded = { "x-forwarded-host": incoming.headers.host, "x-forwarded-prefix": prefix };
     const all = { ...incoming.headers, ...forwarded, host: new URL(target()).host };
     const outgoing = request(target() + incoming.url?.slice(prefix.length), { method: incoming.method, headers: all });
     outgoing.setTimeout(idle, () => response.destroy()).on("error", () => response.destroy());

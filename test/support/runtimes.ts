@@ -47,9 +47,6 @@ export function relay(remote: RemoteAgent): Agent {
 
 /** A promise that the test resolves. */
 export function gate<T = void>(): Promise<T> & { open(value: T): void } {
-  let open: (value: T) => void = () => {};
-  const promise = new Promise<T>((resolve) => {
-    open = resolve;
-  });
+  const { promise, resolve: open } = Promise.withResolvers<T>();
   return Object.assign(promise, { open });
 }

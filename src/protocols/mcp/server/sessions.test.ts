@@ -1,10 +1,8 @@
-import { once } from "node:events";
-import { type AddressInfo, connect, createServer } from "node:net";
 import { setTimeout as delay } from "node:timers/promises";
 import { agent, app, resource, tool } from "hawser";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { tempStore } from "../../../../test/support/files.ts";
-import { rpc, saying, send } from "../../../../test/support/http.ts";
+import { proxy, rpc, saying, send } from "../../../../test/support/http.ts";
 import { eventsOf, sessionAt } from "../../../../test/support/mcp-wire.ts";
 import { served } from "../../../../test/support/runtimes.ts";
 
@@ -97,23 +95,12 @@ test("a batch is answered in the one revision that has them", async () => {
   expect((await send(`${a}/mcp`, { body, headers: await sessionAt(a, "2025-06-18") })).status).toBe(400);
 });
 
-/** A proxy that drops a connection once it has been silent for `ms`. */
-async function impatientProxy(to: string, ms: number): Promise<string> {
-  const proxy = createServer((client) => {
-    const server = connect(Number(new URL(to).port), "127.0.0.1");
-    const drop = () => [client, server].map((socket) => socket.destroy());
-    client.setTimeout(ms, drop).on("error", drop).pipe(server.on("error", drop)).pipe(client);
-  }).listen(0, "127.0.0.1");
-  await once(proxy, "listening");
-  onTestFinished(() => void proxy.close());
-  return `http://127.0.0.1:${(proxy.address() as AddressInfo).port}`;
-}
-
 test("a silent call outlasts a proxy that drops idle connections (field case 27)", async () => {
   const run = () => delay(1500, "late");
   const target = app({ agents: [agent({ name: "slow", run })], tools: [tool({ name: "quiet", run })] });
   const through = async (keepAlive: number) => {
-    const url = await impatientProxy((await served(target, { keepAlive })).url, 750);
+    const server = await served(target, { keepAlive });
+    const url = await proxy(() => server.url, { idle: 750 });
     const request = (path: string, method: string, params: object) =>
       send(url + path, {
         body: { jsonrpc: "2.0", id: 1, method, params },
