@@ -87,7 +87,10 @@ function QuestionCard({ path, question }: { path: string; question: Question }) 
   const repeats = tool !== undefined && message === `Allow ${tool} with ${JSON.stringify(args)}?`;
   return (
     <section class="question" aria-label={TITLES[kind]}>
-      <h3>{TITLES[kind]}</h3>
+      <h3>
+        {TITLES[kind]}
+        {question.from !== undefined && ` from ${printable(question.from)}`}
+      </h3>
       {!repeats && <p>{printable(message)}</p>}
       {tool !== undefined && (
         <p>

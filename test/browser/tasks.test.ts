@@ -82,6 +82,15 @@ test("the inbox says why an answer was not taken", async () => {
   await page.getByText("must match pattern").waitFor();
 });
 
+test("a question says which agent asks it", async () => {
+  const shipping = a2a((await served(code((ctx) => ctx.ask("Where?")))).url, { name: "shipping" });
+  const page = await consoleOf(code((ctx) => ctx.delegate(shipping, "Collect it")));
+  await say(page, "Go");
+  expect(await page.getByRole("region", { name: "Question" }).getByRole("heading").textContent()).toBe(
+    "Question from shipping",
+  );
+});
+
 test("tasks come a page at a time, and a search reaches the oldest", async () => {
   const store = tempStore();
   const echo = code((ctx) => (ctx.text.endsWith("7") ? Promise.reject(new Error("Unlucky")) : `Echo of ${ctx.text}`));
