@@ -7,6 +7,7 @@ import { launch } from "./support/processes.ts";
 const pages = [
   "README.md",
   "AGENTS.md",
+  "CHANGELOG.md",
   ...readdirSync(join(ROOT, "examples"))
     .filter((name) => !name.includes("."))
     .map((name) => `examples/${name}/README.md`),

@@ -46,37 +46,37 @@ await server.close();
 export const wrong = () => agent({ name: 1 });
 `;
 
-test.each(Object.entries(SOURCES))("from a %s, init, dev, each entry point and the types work", async (_, source) => {
-  const cwd = tempFolder();
-  writeFileSync(join(cwd, "package.json"), '{"type":"module"}');
-  const tools = (["typescript", "@types/node"] as const).map((name) => `${name}@${devDependencies[name]}`);
-  run(cwd, "npm", "install", "--no-audit", "--no-fund", "--allow-git=all", source(), ...tools);
-  run(cwd, "npx", "--no", "hawser", "init", "mine");
-  const project = join(cwd, "mine");
-  run(project, "npm", "install", "--no-audit", "--no-fund");
+test.each(Object.entries(SOURCES))(
+  "from a %s, init, serve, dev, each entry point and the types work",
+  async (_, source) => {
+    const cwd = tempFolder();
+    writeFileSync(join(cwd, "package.json"), '{"type":"module"}');
+    const tools = (["typescript", "@types/node"] as const).map((name) => `${name}@${devDependencies[name]}`);
+    run(cwd, "npm", "install", "--no-audit", "--no-fund", "--allow-git=all", source(), ...tools);
+    run(cwd, "npx", "--no", "hawser", "init");
+    const server = launch([join(cwd, "node_modules/.bin/hawser"), "serve", "agent.ts", "--port", "0", "--json"], {
+      cwd,
+    });
+    const served = await rpc(`${JSON.parse(await until(server.stdout)).url}/a2a`, "SendMessage", saying("milk"));
+    expect(served.result.task.artifacts[0].parts).toEqual([{ text: "Your notes: milk" }]);
 
-  writeFileSync(join(project, "use.ts"), USE);
-  run(
-    project,
-    join(cwd, "node_modules/.bin/tsc"),
-    "--noEmit",
-    "--strict",
-    "--module",
-    "nodenext",
-    "--types",
-    "node",
-    "agent.ts",
-    "use.ts",
-  );
-  expect(run(project, process.execPath, "use.ts")).toMatch(/createSurface.*"success"/s);
+    run(cwd, "npx", "--no", "hawser", "init", "mine");
+    const project = join(cwd, "mine");
+    run(project, "npm", "install", "--no-audit", "--no-fund");
 
-  const dev = launch([join(project, "node_modules/.bin/hawser"), "dev", "agent.ts", "--port", "0", "--json"], {
-    cwd: project,
-  });
-  onTestFinished(() => dev.kill("SIGTERM"));
-  const { url } = JSON.parse(await until(() => dev.stdout()));
-  expect((await rpc(`${url}/a2a`, "SendMessage", saying("Hi"))).result.task.status.state).toMatch(
-    /COMPLETED|INPUT_REQUIRED/,
-  );
-  expect((await fetch(`${url}/console/main.js`)).status).toBe(200);
-});
+    writeFileSync(join(project, "use.ts"), USE);
+    // Our own declarations are checked too, which the project's settings would skip.
+    run(project, join(cwd, "node_modules/.bin/tsc"), "--project", ".", "--skipLibCheck", "false");
+    expect(run(project, process.execPath, "use.ts")).toMatch(/createSurface.*"success"/s);
+
+    const dev = launch([join(project, "node_modules/.bin/hawser"), "dev", "agent.ts", "--port", "0", "--json"], {
+      cwd: project,
+    });
+    onTestFinished(() => dev.kill("SIGTERM"));
+    const { url } = JSON.parse(await until(() => dev.stdout()));
+    expect((await rpc(`${url}/a2a`, "SendMessage", saying("Hi"))).result.task.status.state).toMatch(
+      /COMPLETED|INPUT_REQUIRED/,
+    );
+    expect((await fetch(`${url}/console/main.js`)).status).toBe(200);
+  },
+);
