@@ -17,9 +17,16 @@ export type RequestOptions = Omit<Dispatcher.RequestOptions, "origin" | "path" |
 
 /** Follows a redirect only if it keeps the method, and the origin that the headers are meant for. */
 export async function request(to: URL, { background, through, ...options }: RequestOptions): Promise<Response> {
+  // Without this a server may compress, which nothing here undoes.
+  const headers = { ...options.headers, "accept-encoding": "identity" };
   for (let url = to, hops = 0; ; hops++) {
     // undici needs no more of a signal than ours has.
-    const sent = { origin: url.origin, path: url.pathname + url.search, ...options } as Dispatcher.RequestOptions;
+    const sent = {
+      origin: url.origin,
+      path: url.pathname + url.search,
+      ...options,
+      headers,
+    } as Dispatcher.RequestOptions;
     const response = await (through ?? (background ? backgroundDispatcher : dispatcher))
       .request(sent)
       .catch((cause) => {
