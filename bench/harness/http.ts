@@ -1,6 +1,6 @@
 import { Pool } from "undici";
 
-export interface Http {
+interface Http {
   post(path: string, json: string, more?: Record<string, string>): Promise<string>;
   close(): Promise<void>;
 }

@@ -12,7 +12,7 @@ const PROBE = new URL("probe.js", import.meta.url).href;
 const SCRATCH = inBench(".hawser");
 const STALL_MS = 120_000;
 
-export interface ServerOptions {
+interface ServerOptions {
   profileFolder?: string;
   work?: Work;
   env?: NodeJS.ProcessEnv;
@@ -51,7 +51,9 @@ export class Server {
     const folder = scratchFolder();
     this.#removeFolder = () => rmSync(folder, { recursive: true, force: true });
     const env = profiling(profileFolder);
-    this.#child = spawn(process.execPath, ["--import", PROBE, ...contender.args(folder)], {
+    // `hawser serve` sets this flag for itself, so all get it.
+    const flags = ["--no-allocation-site-pretenuring", "--import", PROBE];
+    this.#child = spawn(process.execPath, [...flags, ...contender.args(folder)], {
       stdio: ["pipe", "pipe", "inherit", "ipc"],
       env: { ...process.env, NODE_ENV: "production", BENCH_WORK: JSON.stringify(work), ...env, ...more },
     });

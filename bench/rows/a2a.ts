@@ -33,7 +33,7 @@ export async function sender(server: Server, size?: number): Promise<Client> {
 }
 
 /** Makes some tasks, and then gets them in turn. */
-export async function getter(server: Server): Promise<Client> {
+async function getter(server: Server): Promise<Client> {
   const rpc = await rpcOverHttp(server, "/a2a", VERSION);
   const ids: (string | undefined)[] = [];
   for (let n = 0; n < STORED; n++)
@@ -44,7 +44,7 @@ export async function getter(server: Server): Promise<Client> {
   };
 }
 
-export async function streamer(server: Server, chunks: number): Promise<Client> {
+async function streamer(server: Server, chunks: number): Promise<Client> {
   const http = httpTo(await server.url(), VERSION);
   const wanted = Array.from({ length: chunks }, (_, i) => `${i} `).join("");
   async function operate(id: number): Promise<void> {
