@@ -188,8 +188,7 @@ export class Engine {
   }
 
   async cancel(id: string, access?: Access): Promise<Task> {
-    await this.#command(await this.#fold(id, access), cancelCommand(id));
-    return this.get(id);
+    return (await this.#command(await this.#fold(id, access), cancelCommand(id))).task;
   }
 
   /** The task's run, if this process has it in memory. */
@@ -355,18 +354,20 @@ export class Engine {
   }
 
   /** Only a task's owner appends to it. If that is another process, it is asked to, until it does or it dies. */
-  async #command(seen: TaskFold, command: Command): Promise<void> {
+  async #command(seen: TaskFold, command: Command): Promise<TaskFold> {
     const deadline = Date.now() + COMMAND_MS;
-    for (let task = seen; isDue(task, command); task = await this.#fold(command.id)) {
+    let task = seen;
+    for (; isDue(task, command); task = await this.#fold(command.id)) {
       const run = await this.#residents.acquire(command.id);
       if (run?.journal.closed) continue;
-      if (run) return this.#apply(run, command);
+      if (run) return this.#apply(run, command).then(() => run.journal.feed.fold);
       if (Date.now() > deadline) {
         throw new HawserError("unavailable", `The process that runs task ${command.id} has not responded yet`);
       }
       await this.#store.post(command);
       await delay(POLL_MS / 2);
     }
+    return task;
   }
 
   async #apply(run: Run, command: Command): Promise<void> {

@@ -188,3 +188,11 @@ test("closing waits for a write that is in a short sleep", async () => {
   await first.close();
   expect((await (await (await started(a, { store })).task(id)).result()).text).toBe("done");
 });
+
+test("a cancel that took effect says so, though whoever waited for the task closes the runtime at once", async () => {
+  const runtime = await started(code((ctx) => ctx.sleep(60_000)));
+  const task = await runtime.send("go");
+  const closed = task.result().then(() => runtime.close());
+  expect(await task.cancel()).toMatchObject({ state: "canceled" });
+  await closed;
+});
