@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
 const INTEROP = "test/{conformance,peers}/**/*.test.ts";
@@ -14,11 +15,12 @@ const ON_EITHER = [
 ];
 /** These change what a whole process shares: undici's clock, and OpenTelemetry's registry. */
 const ALONE = ["src/engine/telemetry.test.ts", "src/models/mishaps.test.ts", "src/protocols/mcp/client/send.test.ts"];
+/** Tests spend much of their time waiting. A percentage cannot go past 100. */
+const maxWorkers = availableParallelism() + 1;
 
 export default defineConfig({
   test: {
-    // Tests wait on other processes for much of their time.
-    maxWorkers: "150%",
+    maxWorkers: "100%",
     reporters: "dot",
     env: { GRPC_VERBOSITY: "NONE", NODE_COMPILE_CACHE: `${import.meta.dirname}/node_modules/.cache/hawser` },
     testTimeout: 30_000,
@@ -32,9 +34,10 @@ export default defineConfig({
           include: ["{src,test,examples}/**/*.test.ts"],
           exclude: [INTEROP, POSTGRES, BROWSER, INSTALL, ...ALONE, "**/node_modules/**"],
           isolate: false,
+          maxWorkers,
         },
       },
-      { extends: true, test: { name: "alone", include: ALONE } },
+      { extends: true, test: { name: "alone", include: ALONE, maxWorkers } },
       {
         extends: true,
         test: {
