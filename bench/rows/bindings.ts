@@ -33,7 +33,7 @@ export const BINDING_ROWS: Row[] = [
     inFlight: 32,
     contenders: [hawser("a2a/hawser", "grpc"), program("SDK in memory", "a2a/sdk-grpc")],
     async connect(server) {
-      const [, address = ""] = /gRPC (\S+)/.exec(await server.greeting()) ?? [];
+      const [, address = ""] = /gRPC +(\S+)/.exec(await server.greeting()) ?? [];
       const client = new (makeGenericClientConstructor(A2AService, "A2AService"))(
         address,
         credentials.createInsecure(),
